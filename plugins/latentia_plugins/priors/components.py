@@ -1,0 +1,125 @@
+"""The four densities from which spikes and slabs are made.
+
+Each is |m|^power times a normal or Laplace kernel with scale λ. Power 2 gives the non-local
+"moment" (MoM) form, which vanishes at zero.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from scipy.special import expit, gammaincinv, xlogy
+
+from latentia.contracts import Array
+from latentia.numerics import halfline
+
+
+class Tilted(NamedTuple):
+    """A component multiplied by exp(b·m − a·m²/2)."""
+
+    log_evidence: Array
+    mean: Array
+    variance: Array
+    size: Array
+    """E|m|^degree, the statistic that the scale is estimated from."""
+
+
+@dataclass(frozen=True)
+class Component(ABC):
+    """The density ∝ |m|^power · exp(−|m|^degree / (degree · λ))."""
+
+    power: int = 0
+    degree: ClassVar[int]
+
+    @abstractmethod
+    def tilt(self, a: Array, b: Array, scale: float) -> Tilted:
+        """Evidence and posterior moments."""
+
+    @abstractmethod
+    def halves(self, a: Array, b: Array, scale: float) -> tuple[Array, Array]:
+        """The posterior as two half-line densities: their locations (2, n), and their unit."""
+
+    @property
+    def _shape(self) -> float:
+        """|m|^degree / (degree · λ) follows a gamma law of this shape."""
+        return (self.power + 1) / self.degree
+
+    def log_normaliser(self, scale: float) -> float:
+        return (
+            math.log(2 / self.degree)
+            + math.lgamma(self._shape)
+            + self._shape * math.log(self.degree * scale)
+        )
+
+    def log_density(self, m: Array, scale: float) -> Array:
+        size = np.abs(m)
+        kernel = xlogy(self.power, size) - size**self.degree / (self.degree * scale)
+        return kernel - self.log_normaliser(scale)
+
+    def variance(self, scale: float) -> float:
+        exponent = 2 / self.degree
+        ratio = math.gamma(self._shape + exponent) / math.gamma(self._shape)
+        return ratio * (self.degree * scale) ** exponent
+
+    def scale_for_variance(self, variance: float) -> float:
+        return (variance / self.variance(1.0)) ** (self.degree / 2)
+
+    def scale_for_mass(self, threshold: float, inside: float) -> float:
+        """The scale that puts the share `inside` of the mass within ±threshold."""
+        return threshold**self.degree / (self.degree * float(gammaincinv(self._shape, inside)))
+
+    def draw(self, a: Array, b: Array, scale: float, rng: np.random.Generator) -> Array:
+        locations, unit = self.halves(a, b, scale)
+        log_mass = halfline.moments(locations, self.power)[0]
+        positive = rng.random(a.size) < expit(log_mass[0] - log_mass[1])
+        size = halfline.draw(np.where(positive, *locations), self.power, rng)
+        return np.where(positive, unit, -unit) * size
+
+
+class Normal(Component):
+    """N(0, λ), or m²/λ times it."""
+
+    degree = 2
+
+    def tilt(self, a: Array, b: Array, scale: float) -> Tilted:
+        variance = 1 / (a + 1 / scale)
+        mean = b * variance
+        square = mean * mean
+        second = square + variance
+        shrink = variance / scale
+        if self.power == 0:
+            return Tilted((b * mean + np.log(shrink)) / 2, mean, variance, second)
+        log_evidence = (b * mean + np.log(shrink * (second / scale) ** 2)) / 2
+        share = variance / second
+        mean = mean * (1 + 2 * share)
+        variance = variance * (1 + share * (4 * share - 2))
+        return Tilted(log_evidence, mean, variance, mean * mean + variance)
+
+    def halves(self, a: Array, b: Array, scale: float) -> tuple[Array, Array]:
+        unit = 1 / np.sqrt(a + 1 / scale)
+        return np.stack([b, -b]) * unit, unit
+
+
+class Laplace(Component):
+    """exp(−|m|/λ) / (2λ), or m²/(2λ²) times it."""
+
+    degree = 1
+
+    def tilt(self, a: Array, b: Array, scale: float) -> Tilted:
+        locations, unit = self.halves(a, b, scale)
+        log_mass, size, spread = halfline.moments(locations, self.power)
+        total = np.logaddexp(*log_mass)
+        up, down = np.exp(log_mass - total)
+        between = up * down * (size[0] + size[1]) ** 2
+        return Tilted(
+            total + (self.power + 1) * np.log(unit) - self.log_normaliser(scale),
+            unit * (up * size[0] - down * size[1]),
+            (up * spread[0] + down * spread[1] + between) / a,
+            unit * (up * size[0] + down * size[1]),
+        )
+
+    def halves(self, a: Array, b: Array, scale: float) -> tuple[Array, Array]:
+        unit = 1 / np.sqrt(a)
+        return (np.stack([b, -b]) - 1 / scale) * unit, unit

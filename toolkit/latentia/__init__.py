@@ -1,0 +1,33 @@
+"""Bayesian latent factor models, put together from plugins."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from latentia.api.bfr import BFR as BFR
+    from latentia.api.loading import load as load
+    from latentia.contracts import InputError as InputError
+    from latentia.contracts import LatentiaWarning as LatentiaWarning
+    from latentia.data.simulate import simulate_studies as simulate_studies
+
+# Resolved on first use, so that importing latentia (and `latentia --help`) stays quick.
+_HOMES = {
+    "BFR": "api.bfr",
+    "InputError": "contracts",
+    "LatentiaWarning": "contracts",
+    "load": "api.loading",
+    "simulate_studies": "data.simulate",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'latentia' has no attribute {name!r}")
+    return getattr(import_module(f"latentia.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,19 @@
+"""What a plugin must supply, how it is found, and the errors users see."""
+
+from latentia.contracts.errors import FitError, InputError, LatentiaWarning, PluginError
+from latentia.contracts.hooks import hookimpl
+from latentia.contracts.plugin import Array, Plugin
+from latentia.contracts.prior import Posterior, Prior, Scales
+
+__all__ = [
+    "Array",
+    "FitError",
+    "InputError",
+    "LatentiaWarning",
+    "Plugin",
+    "PluginError",
+    "Posterior",
+    "Prior",
+    "Scales",
+    "hookimpl",
+]

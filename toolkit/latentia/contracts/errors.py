@@ -1,0 +1,26 @@
+"""The errors and the warning that latentia raises."""
+
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """The data or a setting cannot be used. The message names the cause and the remedy."""
+
+
+class PluginError(InputError):
+    """A plugin is unknown, ambiguous, broken, or unfit for the job asked of it."""
+
+
+class FitError(InputError):
+    """A fit broke down numerically."""
+
+
+class LatentiaWarning(UserWarning):
+    """The result stands, but something about it should be known."""
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """Quote the first few items for a message and count the rest."""
+    items = list(items)
+    shown = ", ".join(f"'{item}'" for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"

@@ -1,0 +1,30 @@
+"""The hooks through which a package offers plugins."""
+
+from collections.abc import Iterable
+
+import pluggy
+
+from latentia.contracts.plugin import Plugin
+from latentia.contracts.prior import Prior
+
+PROJECT = "latentia"
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+@hookspec
+def latentia_priors() -> Iterable[Prior]:
+    """Return priors on loadings."""
+    raise NotImplementedError
+
+
+@hookspec
+def latentia_likelihoods() -> Iterable[Plugin]:
+    """Return likelihoods, which map a latent Gaussian to a column's values."""
+    raise NotImplementedError
+
+
+@hookspec
+def latentia_tests() -> Iterable[Plugin]:
+    """Return statistical tests."""
+    raise NotImplementedError

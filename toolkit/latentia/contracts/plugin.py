@@ -1,0 +1,22 @@
+"""What every kind of plugin has in common."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.floating[Any]]
+
+
+class Plugin:
+    """A named, stateless object whose methods take and return whole NumPy arrays."""
+
+    name: str
+    """What users type to choose it."""
+    summary: str = ""
+    """One line, shown by `latentia plugins`."""
+    version: str = "1"
+    """Recorded in saved fits."""
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}>"

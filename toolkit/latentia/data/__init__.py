@@ -1,0 +1,1 @@
+"""Users' tables: reading, checking, the design matrix, and simulators."""

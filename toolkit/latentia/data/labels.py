@@ -1,0 +1,74 @@
+"""Checks on labels: matching samples by ID, and spotting slips in typed text."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentia.contracts import InputError
+from latentia.contracts.errors import listing
+
+
+def align(values: Any, samples: pd.Index, labelled: bool, what: str) -> pd.DataFrame:
+    """One row for each sample: by index if both sides have one, otherwise by position."""
+    if np.ndim(values) not in (1, 2):
+        raise InputError(
+            f"{what} must hold a value for each sample, such as meta['study'], not {values!r:.60}."
+        )
+    table = pd.DataFrame(values)
+    if labelled and isinstance(values, pd.Series | pd.DataFrame) and not table.index.equals(samples):
+        return _by_id(table, samples, what)
+    if len(table) != len(samples):
+        raise InputError(
+            f"{what} has {len(table):,} entries but X has {len(samples):,} rows. "
+            "X needs one row for each sample."
+        )
+    return table.set_axis(samples)
+
+
+def _by_id(table: pd.DataFrame, samples: pd.Index, what: str) -> pd.DataFrame:
+    known = samples.isin(table.index)
+    if not known.any():
+        raise InputError(
+            f"{what} is matched to X by index, and they have no ID in common: X has "
+            f"{listing(samples, 3)}; {what} has {listing(table.index, 3)}. Set the sample IDs as "
+            "the index of both, with samples in X's rows, or pass plain arrays in the same order."
+        )
+    if not known.all():
+        raise InputError(
+            f"{what} has no entry for {(~known).sum():,} of the samples: "
+            f"{listing(samples[~known])}. Add them, or leave those samples out."
+        )
+    table = table[table.index.isin(samples)]
+    for side, index in (("X", samples), (what, table.index)):
+        if index.has_duplicates:
+            raise InputError(
+                f"The sample IDs {listing(index[index.duplicated()].unique())} occur more than "
+                f"once in {side}, so samples cannot be matched. Make the IDs unique."
+            )
+    return table.reindex(samples)
+
+
+def check_spellings(levels: pd.Index, what: str) -> None:
+    """Refuse labels that differ only in case or spaces."""
+    spellings = defaultdict(list)
+    for level in levels:
+        spellings[" ".join(str(level).casefold().split())].append(level)
+    for group in spellings.values():
+        if len(group) > 1:
+            raise InputError(
+                f"{what} has labels that differ only in case, spaces or type: {listing(group)}. "
+                "Spell them alike, or rename them if they really differ."
+            )
+
+
+def refuse_mostly_numeric(values: pd.Series, what: str) -> None:
+    """A column of numbers with a few words in it must not turn into categories."""
+    numbers = pd.to_numeric(values, errors="coerce")
+    words = values[numbers.isna() & values.notna()]
+    if len(words) and numbers.count() > len(words):
+        raise InputError(
+            f"{what} holds numbers, except for {listing(words.unique())} in the rows "
+            f"{listing(words.index)}. Correct those cells, or make the column a categorical."
+        )

@@ -1,0 +1,1 @@
+"""Bayesian factor regression. docs/bfr-method.md gives the equations."""

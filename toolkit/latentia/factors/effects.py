@@ -1,0 +1,54 @@
+"""The regression on covariates and batch means."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from latentia.contracts import Array
+from latentia.factors.sums import Effects, Moments, Studies
+
+
+@dataclass(frozen=True)
+class EffectsPrior:
+    """Independent normals with one precision, 1/ψ. Zero makes the prior flat."""
+
+    precision: float
+    centre: Effects
+
+    def log_density(self, effects: Effects) -> float:
+        if not self.precision:
+            return 0.0
+        gaps = np.concatenate([effects.coef - self.centre.coef, effects.means - self.centre.means])
+        return float(
+            gaps.size * np.log(self.precision / (2 * np.pi)) - self.precision * np.vdot(gaps, gaps)
+        ) / 2
+
+
+def update_effects(
+    studies: Studies, moments: Moments, loadings: Array, precision: Array, prior: EffectsPrior
+) -> Effects:
+    """Weighted ridge regression for every variable.
+
+    The batch means are eliminated first, so the system is c × c however many batches there are.
+    """
+    gram = np.stack([batch.design_gram for batch in studies.batches])
+    target = np.stack([batch.design_cross for batch in studies.batches])
+    target -= moments.design.transpose(0, 2, 1) @ loadings
+    target *= precision[:, None]
+    sums, sizes = gram[:, :-1, -1], gram[:, -1:, -1]
+    weight = precision * sizes + prior.precision
+    means = (target[:, -1] + prior.precision * prior.centre.means) / weight
+    width = sums.shape[1]
+    if not width:
+        return Effects(prior.centre.coef, means)
+
+    coupling = precision / weight
+    system = (
+        np.tensordot(precision, gram[:, :-1, :-1], (0, 0))
+        - np.tensordot(precision * coupling, sums[:, :, None] * sums[:, None], (0, 0))
+        + prior.precision * np.eye(width)
+    )
+    right = target[:, :-1].sum(axis=0) + prior.precision * prior.centre.coef
+    right -= sums.T @ (precision * means)
+    coef = np.linalg.solve(system, right.T[:, :, None])[:, :, 0].T
+    return Effects(coef, means - coupling * (sums @ coef))

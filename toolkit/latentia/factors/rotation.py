@@ -1,0 +1,105 @@
+"""Turn principal components into the sparse loadings from which a fit starts.
+
+Loadings are (q, p), for standardised variables. A true zero then shows as noise with a
+deviation of about 1/√n, whatever the variable's other loadings are.
+"""
+
+import numpy as np
+
+from latentia.contracts import Array
+
+_ANGLES = np.arange(8) * np.pi / 16
+_MOST_STEPS = 30
+
+
+def sparsify(loadings: Array, noise: Array, n_rows: float) -> Array:
+    """The matrix T for which T·loadings is sparse and the scores stay nearly uncorrelated."""
+    if len(loadings) < 2:
+        return np.eye(len(loadings))
+    error = 1 / np.sqrt(n_rows)
+    turn = _varimax(loadings)
+    turn = _turn_pairs(turn @ loadings, 2 * error) @ turn
+    turn = _polish(turn @ loadings, 2 * error) @ turn
+    return _remove_leaks(turn @ loadings, noise, error) @ turn
+
+
+def _nearest_rotation(matrix: Array) -> Array:
+    left, _, right = np.linalg.svd(matrix)
+    return left @ right
+
+
+def _varimax(loadings: Array) -> Array:
+    turn, current, best = np.eye(len(loadings)), loadings, 0.0
+    for _ in range(_MOST_STEPS):
+        squares = current * current
+        gradient = (current * (squares - squares.mean(axis=1, keepdims=True))) @ loadings.T
+        turn = _nearest_rotation(gradient)
+        current = turn @ loadings
+        value = float(np.vdot(turn, gradient))
+        if value < best * 1.002:
+            break
+        best = value
+    return turn
+
+
+def _cost(loadings: Array, width: float) -> Array:
+    """A smooth count of the entries that are not zero, along the last axis."""
+    return np.log1p((loadings / width) ** 2).sum(axis=-1)
+
+
+def _turn_pairs(loadings: Array, width: float) -> Array:
+    """Try whole turns of overlapping pairs: varimax can leave two factors mixed half and half."""
+    count = len(loadings)
+    turn, loadings = np.eye(count), loadings.copy()
+    cos, sin = np.cos(_ANGLES), np.sin(_ANGLES)
+    planes = np.array([[cos, sin], [-sin, cos]]).transpose(2, 0, 1)
+    for _ in range(3):
+        unit = loadings**2 / np.linalg.norm(loadings**2, axis=1, keepdims=True)
+        first, second = np.triu_indices(count, 1)
+        closest = np.argsort(-(unit @ unit.T)[first, second], kind="stable")[: count + 5]
+        turned = False
+        for pair in np.column_stack([first, second])[closest]:
+            best = _cost(planes @ loadings[pair], width).sum(axis=1).argmin()
+            if best:
+                loadings[pair], turn[pair] = planes[best] @ loadings[pair], planes[best] @ turn[pair]
+                turned = True
+        if not turned:
+            break
+    return turn
+
+
+def _polish(loadings: Array, width: float) -> Array:
+    """Descend `_cost` by rotating toward a copy whose small entries are shrunk."""
+    turn, current = np.eye(len(loadings)), loadings
+    for _ in range(_MOST_STEPS):
+        squares = current * current
+        previous, turn = turn, _nearest_rotation((current * squares / (squares + width**2)) @ loadings.T)
+        current = turn @ loadings
+        if np.abs(turn - previous).max() < width / 20:
+            break
+    return turn
+
+
+def _remove_leaks(loadings: Array, noise: Array, error: float) -> Array:
+    """Undo the chance correlation of the scores, which an orthogonal rotation forces into the zeros.
+
+    Each factor is regressed on the others over its own near-zero entries, under a ridge that
+    expects correlations of about `error`.
+    """
+    count = len(loadings)
+    shear = np.eye(count)
+    for k in range(count):
+        small = np.abs(loadings[k]) < 3 * error
+        if small.mean() < 0.5 and not _peaks_at_zero(loadings[k], error):
+            continue
+        others = np.arange(count) != k
+        weighted = loadings[:, small] / np.sqrt(noise[small])
+        gram = weighted @ weighted.T
+        shear[k, others] = -np.linalg.solve(gram[others][:, others] + np.eye(count - 1), gram[others, k])
+    return shear
+
+
+def _peaks_at_zero(loadings: Array, error: float) -> bool:
+    """Whether the small entries form a cluster of their own, not the middle of a wide spread."""
+    size = np.abs(loadings) / error
+    return bool((size < 2).sum() > 3 * ((size >= 2) & (size < 4)).sum())

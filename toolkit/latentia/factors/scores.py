@@ -1,0 +1,42 @@
+"""The posterior of the factor scores, and the likelihood with the scores integrated out."""
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotri
+
+from latentia.contracts import Array
+from latentia.factors.sums import Effects, Scores, Studies
+
+
+def score_posterior(loadings: Array, variance: Array, precision: Array) -> tuple[Array, Array, float]:
+    """For one batch: weights w (q, p), covariance V (q, q), and log det V.
+
+    A row with residual r has posterior mean V·w·r. `variance` is that of each loading.
+    """
+    weights = loadings * precision
+    if not len(loadings):
+        return weights, np.empty((0, 0)), 0.0
+    information = weights @ loadings.T + np.diag(1 + variance @ precision)
+    factor, failed = dpotrf(information, lower=True)
+    if failed:
+        raise np.linalg.LinAlgError("the scores' precision matrix is not positive definite")
+    lower, _ = dpotri(factor, lower=True)
+    return weights, lower + lower.T - np.diag(lower.diagonal()), -2 * np.log(factor.diagonal()).sum()
+
+
+def update_scores(
+    studies: Studies, loadings: Array, variance: Array, effects: Effects, precision: Array
+) -> tuple[Scores, float]:
+    """The second product with the data. Also the log likelihood, less the noise's normaliser."""
+    means, covariances, log_likelihood = [], [], 0.0
+    for index, batch in enumerate(studies.batches):
+        shift = effects.of_batch(index)
+        weights, covariance, log_det = score_posterior(loadings, variance, precision[index])
+        projected = batch.x @ weights.T - batch.design @ (shift @ weights.T)
+        mean = projected @ covariance
+        distance = precision[index] @ batch.squares_around(shift) - np.vdot(projected, mean)
+        log_likelihood += (studies.counts[index] * log_det - distance) / 2
+        means.append(mean)
+        covariances.append(covariance)
+    cells = studies.counts.sum() * studies.n_variables
+    scores = Scores(np.concatenate(means), np.stack(covariances))
+    return scores, float(log_likelihood - cells * np.log(2 * np.pi) / 2)

@@ -1,0 +1,116 @@
+"""Start values: principal components of the whitened residuals, cut at the noise edge."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+from sklearn.utils.extmath import randomized_svd
+
+from latentia.contracts import Array
+from latentia.factors.rotation import sparsify
+from latentia.factors.sums import Studies, chunks
+
+_MOST_PASSES = 12
+_LEAST_NOISE = 1e-4
+
+
+@dataclass(frozen=True)
+class Start:
+    """Scores (n, q) of unit variance, loadings (q, p), and noise sums of squares (batches, p)."""
+
+    scores: Array
+    loadings: Array
+    squares: Array
+
+
+def principal_start(studies: Studies, most: int, *, cut: bool = True) -> Start:
+    """Up to `most` components, those above the noise edge rotated to be sparse.
+
+    With `cut`, the others are left out.
+    """
+    rows, p = studies.counts.sum(), studies.n_variables
+    most = max(min(most, int(round(rows, 6)) - 1, p - 1), 0)
+    totals = np.stack([batch.squares for batch in studies.batches])
+    variance = totals.sum(axis=0) / rows
+    noise, rank, squares = variance, -1, totals
+    for _ in range(_MOST_PASSES):
+        # The edge holds for noise of one size, and the noise depends on the cut: alternate.
+        batch_noise = _batch_levels(studies, squares, noise)
+        strength, directions = _components(studies, most, batch_noise, noise)
+        previous, rank = (rank, noise), _rank(strength, totals, batch_noise, noise, rows)
+        scores, loadings = _regress(studies, directions[:, :rank], batch_noise)
+        squares = _noise_squares(studies, scores, loadings, batch_noise, noise, strength[:rank])
+        noise = np.maximum(squares.sum(axis=0) / rows, _LEAST_NOISE * variance)
+        if np.std(np.log(noise / previous[1])) < 0.15 and (rank == previous[0] or rank == 0):
+            break
+
+    if not cut:
+        scores, loadings = _regress(studies, directions, batch_noise)
+    # Cholesky keeps the leading components leading.
+    root = np.linalg.cholesky(scores.T @ scores / rows)
+    scores, loadings = np.linalg.solve(root, scores.T).T, root.T @ loadings
+    turn = sparsify(loadings[:rank] / np.sqrt(variance), noise / variance, rows)
+    scores[:, :rank] = np.linalg.solve(turn.T, scores[:, :rank].T).T
+    loadings[:rank] = turn @ loadings[:rank]
+    size = np.sqrt((scores**2).sum(axis=0) / rows)
+    return Start(scores / size, loadings * size[:, None], squares)
+
+
+def _batch_levels(studies: Studies, squares: Array, noise: Array) -> Array:
+    """Each batch's noise relative to the average."""
+    pooled = studies.pool((squares / noise).mean(axis=1)) / studies.pool(studies.counts)
+    return np.maximum(pooled[studies.noise_group], _LEAST_NOISE)
+
+
+def _components(studies: Studies, most: int, batch_noise: Array, noise: Array) -> tuple[Array, Array]:
+    """Leading squared singular values and left vectors (n, most) of the whitened data."""
+    n, p = studies.n_rows, studies.n_variables
+    if not most:
+        return np.empty(0), np.empty((n, 0))
+    parts = list(zip(studies.batches, batch_noise, strict=True))
+    if n <= p:
+        gram = np.zeros((n, n))
+        for columns in chunks(p, n):
+            block = np.concatenate([b.x[:, columns] / np.sqrt(level) for b, level in parts])
+            block /= np.sqrt(noise[columns])
+            gram += block @ block.T
+    else:
+        gram = sum(b.x.T @ b.x / level for b, level in parts) / np.sqrt(np.outer(noise, noise))
+    values, vectors = np.linalg.eigh(gram)
+    values, vectors = values[: -most - 1 : -1], vectors[:, : -most - 1 : -1]
+    real = values > 1e-10 * values[0]
+    values, vectors = values[real], vectors[:, real]
+    if n > p:
+        weights = vectors / np.sqrt(noise[:, None] * values)
+        vectors = np.concatenate([b.x @ weights / np.sqrt(level) for b, level in parts])
+    return values, vectors
+
+
+def _rank(strength: Array, totals: Array, batch_noise: Array, noise: Array, rows: float) -> int:
+    """How many components pass the Marchenko–Pastur edge of what is left after them."""
+    left = (totals / batch_noise[:, None] / noise).sum() - np.cumsum(strength) + strength
+    taken = np.arange(len(strength))
+    n, p = rows - taken, len(noise) - taken
+    above = strength > left / (n * p) * (np.sqrt(n) + np.sqrt(p)) ** 2
+    return int(np.argmin(np.append(above, False)))
+
+
+def _regress(studies: Studies, directions: Array, batch_noise: Array) -> tuple[Array, Array]:
+    parts = list(zip(studies.batches, studies.split(directions), np.sqrt(batch_noise), strict=True))
+    loadings = sum(u.T @ batch.x / deviation for batch, u, deviation in parts)
+    return np.concatenate([u * deviation for _, u, deviation in parts]), np.asarray(loadings)
+
+
+def _noise_squares(
+    studies: Studies, scores: Array, loadings: Array, batch_noise: Array, noise: Array, strength: Array
+) -> Array:
+    """Residual sums of squares, raised for the noise that the components absorbed."""
+    rows, rank = studies.counts.sum(), len(strength)
+    column_leverage = (loadings**2 / strength[:, None]).sum(axis=0) / noise
+    result = []
+    for batch, f, level, count in zip(studies.batches, studies.split(scores), batch_noise, studies.counts, strict=True):
+        gram = f.T @ f
+        squares = batch.squares + np.einsum("kj,kj->j", loadings, gram @ loadings - 2 * f.T @ batch.x)
+        absorbed = count * column_leverage + np.trace(gram) / level * (1 - column_leverage)
+        result.append(np.maximum(squares, 0) + absorbed * level * noise * 1.0)
+    return np.stack(result)

@@ -1,0 +1,1 @@
+"""Numerical kernels that plugins and engines share."""

@@ -1,0 +1,1 @@
+"""Saved fits, tables, plots and reports, made from plain result dataclasses."""
