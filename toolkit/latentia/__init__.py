@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from latentia.api.loading import load as load
     from latentia.contracts import InputError as InputError
     from latentia.contracts import LatentiaWarning as LatentiaWarning
+    from latentia.data.files import read_table as read_table
     from latentia.data.simulate import simulate_studies as simulate_studies
 
 # Resolved on first use, so that importing latentia (and `latentia --help`) stays quick.
@@ -18,6 +19,7 @@ _HOMES = {
     "InputError": "contracts",
     "LatentiaWarning": "contracts",
     "load": "api.loading",
+    "read_table": "data.files",
     "simulate_studies": "data.simulate",
 }
 __all__ = list(_HOMES)

@@ -74,7 +74,7 @@ class Component(ABC):
         locations, unit = self.halves(a, b, scale)
         log_mass = halfline.moments(locations, self.power)[0]
         positive = rng.random(a.size) < expit(log_mass[0] - log_mass[1])
-        size = halfline.draw(np.where(positive, *locations), self.power, rng)
+        size = halfline.draw(np.where(positive, locations[0], locations[1]), self.power, rng)
         return np.where(positive, unit, -unit) * size
 
 

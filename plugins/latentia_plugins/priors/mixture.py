@@ -13,7 +13,7 @@ THRESHOLD = math.sqrt(0.1)
 CONFIDENCE = 0.95
 
 # Limits on learned scales, which keep "spike" meaning negligible and "slab" meaning detectable.
-_SPIKE_SHARE = 0.25  # at most this part of a factor's mean squared loading
+_SPIKE_SHARE = 0.5  # at most this part of a factor's mean squared loading
 _SPIKE_FLOOR = 0.01  # in squared standard errors: below this it is as good as a point mass
 _SLAB_MARGIN = 4.0  # times the spike's variance plus a squared standard error
 

@@ -1,1 +1,1 @@
-"""The estimators and functions that users call."""
+"""The estimators that users call."""

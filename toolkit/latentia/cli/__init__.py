@@ -1,1 +1,1 @@
-"""The command line: one file a command."""
+"""The command line. Commands import the toolkit only when they run, so that --help is quick."""

@@ -19,6 +19,11 @@ class LatentiaWarning(UserWarning):
     """The result stands, but something about it should be known."""
 
 
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """Such as "1 factor" or "1,200 factors"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def listing(items: Iterable[object], most: int = 5) -> str:
     """Quote the first few items for a message and count the rest."""
     items = list(items)

@@ -76,6 +76,10 @@ def _offers_of(module: object, source: str) -> list[Offer]:
     ]
 
 
+def kind_of(plugin: Plugin) -> str:
+    return next(kind for kind, (_, base) in KINDS.items() if isinstance(plugin, base))
+
+
 def _checked(kind: str, plugin: object) -> Plugin:
     base = KINDS[kind][1]
     if not isinstance(plugin, base) or not isinstance(getattr(plugin, "name", None), str):

@@ -10,7 +10,7 @@ from pandas.api import types as dtypes
 
 from latentia.contracts import Array, InputError
 from latentia.contracts.errors import listing
-from latentia.data.labels import align, check_spellings, refuse_mostly_numeric
+from latentia.data.labels import align, check_spellings, is_missing, refuse_mostly_numeric
 
 MOST_LEVELS = 50
 """Of a text covariate. More than this is usually an ID or free text."""
@@ -152,9 +152,7 @@ def _covariate_table(
 
 
 def _refuse_gaps(values: pd.Series, what: str, remedy: str) -> None:
-    gaps = values.isna()
-    if not dtypes.is_numeric_dtype(values):
-        gaps |= values.astype(str).str.strip() == ""
+    gaps = is_missing(values)
     if gaps.any():
         raise InputError(
             f"{what} is missing for {gaps.sum():,} of {len(gaps):,} samples: "
@@ -219,7 +217,7 @@ def _refuse_aliased(design: Design, terms: list[str], has_batch: bool) -> None:
     values /= np.abs(values).max(axis=0, initial=0)
     values /= np.linalg.norm(values, axis=0)
     centred, _ = within_batches(values, design.batch)
-    triangle = np.linalg.qr(centred, mode="r")
+    triangle = np.linalg.qr(centred).R
     for index in np.flatnonzero(np.abs(triangle.diagonal()) < 1e-6)[:1]:
         weights = np.linalg.solve(triangle[:index, :index], triangle[:index, index])
         partners = [f"'{terms[other]}'" for other in np.flatnonzero(np.abs(weights) > 1e-6)]

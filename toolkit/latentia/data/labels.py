@@ -9,6 +9,22 @@ import pandas as pd
 from latentia.contracts import InputError
 from latentia.contracts.errors import listing
 
+MISSING_MARKS = ("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", ".", "?")
+"""Text that stands for a missing value. "None" and "-" are often real labels, so are not here."""
+
+
+def is_missing(values: pd.Series) -> pd.Series:
+    """A categorical's levels were chosen by the user, so are never taken for missing marks."""
+    if pd.api.types.is_numeric_dtype(values) or isinstance(values.dtype, pd.CategoricalDtype):
+        return values.isna()
+    return values.isna() | values.astype(str).str.strip().isin(MISSING_MARKS)
+
+
+def as_numbers(values: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """The cells as floats, and the cells that are neither numbers nor missing."""
+    numbers = pd.to_numeric(values.astype(object), errors="coerce").astype(float)
+    return numbers, values[numbers.isna() & ~is_missing(values)]
+
 
 def align(values: Any, samples: pd.Index, labelled: bool, what: str) -> pd.DataFrame:
     """One row for each sample: by index if both sides have one, otherwise by position."""
@@ -17,7 +33,11 @@ def align(values: Any, samples: pd.Index, labelled: bool, what: str) -> pd.DataF
             f"{what} must hold a value for each sample, such as meta['study'], not {values!r:.60}."
         )
     table = pd.DataFrame(values)
-    if labelled and isinstance(values, pd.Series | pd.DataFrame) and not table.index.equals(samples):
+    if (
+        labelled
+        and isinstance(values, pd.Series | pd.DataFrame)
+        and not table.index.equals(samples)
+    ):
         return _by_id(table, samples, what)
     if len(table) != len(samples):
         raise InputError(
@@ -65,8 +85,7 @@ def check_spellings(levels: pd.Index, what: str) -> None:
 
 def refuse_mostly_numeric(values: pd.Series, what: str) -> None:
     """A column of numbers with a few words in it must not turn into categories."""
-    numbers = pd.to_numeric(values, errors="coerce")
-    words = values[numbers.isna() & values.notna()]
+    numbers, words = as_numbers(values)
     if len(words) and numbers.count() > len(words):
         raise InputError(
             f"{what} holds numbers, except for {listing(words.unique())} in the rows "

@@ -19,9 +19,13 @@ class EffectsPrior:
         if not self.precision:
             return 0.0
         gaps = np.concatenate([effects.coef - self.centre.coef, effects.means - self.centre.means])
-        return float(
-            gaps.size * np.log(self.precision / (2 * np.pi)) - self.precision * np.vdot(gaps, gaps)
-        ) / 2
+        return (
+            float(
+                gaps.size * np.log(self.precision / (2 * np.pi))
+                - self.precision * np.vdot(gaps, gaps)
+            )
+            / 2
+        )
 
 
 def update_effects(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from latentia.contracts import Array, FitError, InputError, Prior
+from latentia.contracts.limits import require_memory
 from latentia.data.design import Design
 from latentia.factors import em
 from latentia.factors.effects import EffectsPrior
@@ -16,7 +17,9 @@ from latentia.factors.start import principal_start
 from latentia.factors.sums import Effects
 from latentia.factors.variational import Variational
 
-STOPPING = {"variational": (1000, 1e-5), "em": (100, 0.05)}
+MOST_SHORT_SIDE = 20_000
+_LOADING_ARRAYS = 16  # about how many arrays of factors × variables are alive at once
+STOPPING = {"variational": (1000, 1e-4), "em": (100, 0.05)}
 """For each method, the default `max_iter` and `tol`."""
 
 
@@ -46,15 +49,16 @@ class Settings:
 def fit_factors(
     x: Array, design: Design, has_batch: bool, settings: Settings, on_step: Callable[[], object]
 ) -> tuple[FactorModel, Run]:
+    _check_size(x, design, settings)
     published = settings.method == "em"
-    has_mean = not published or settings.scale or has_batch or design.covariates.size > 0
+    has_design = has_batch or design.covariates.size > 0
     prepared = prepare(
         x,
         design,
         scale_by=("total" if settings.scale else "one") if published else "residual",
         restricted=not published,
         shared_noise=settings.shared_noise,
-        has_mean=has_mean,
+        has_mean=has_design or settings.scale,
     )
     if not prepared.varying.any():
         raise InputError("No variable varies once batches and covariates are accounted for.")
@@ -62,7 +66,7 @@ def fit_factors(
         # Overflow shows up in the objective, which is checked and diagnosed at every step.
         with np.errstate(all="ignore"):
             if published:
-                run = _run_em(prepared, settings, has_mean and (has_batch or design.covariates.size > 0), on_step)
+                run = _run_em(prepared, settings, has_design, on_step)
             else:
                 run = _run_variational(prepared, settings, on_step)
     except np.linalg.LinAlgError as error:
@@ -70,6 +74,18 @@ def fit_factors(
             f"The fit broke down: {error}. Use fewer factors, a proper prior, or scale=True."
         ) from error
     return _model(prepared, run, settings), run
+
+
+def _check_size(x: Array, design: Design, settings: Settings) -> None:
+    (n, p), side = x.shape, min(x.shape)
+    if side > MOST_SHORT_SIDE:
+        raise InputError(
+            f"X is {n:,} × {p:,}, and the shorter side may be at most {MOST_SHORT_SIDE:,}: the "
+            f"start alone would need {32 * side**2 / 1e9:,.0f} GB. Keep the most variable columns."
+        )
+    per_loading = design.batch.max() + 1 + _LOADING_ARRAYS
+    cells = 2 * n * p + 4 * side**2 + per_loading * min(settings.n_factors, side) * p
+    require_memory(8 * cells, f"Fitting {n:,} × {p:,}", "Use fewer variables, batches or factors.")
 
 
 def _no_effects(prepared: Prepared) -> Effects:
@@ -93,11 +109,15 @@ def _run_em(
 
     def departure(coef: Array, means: Array) -> Effects:
         """The engine fits what least squares left."""
-        return Effects((coef - fitted.coef)[:, used] / scale, (means - fitted.means)[:, used] / scale)
+        return Effects(
+            (coef - fitted.coef)[:, used] / scale, (means - fitted.means)[:, used] / scale
+        )
 
     centre = sizes @ (fitted.means + prepared.covariate_means @ fitted.coef) / sizes.sum()
     origin = departure(0 * fitted.coef, 0 * fitted.means + centre * settings.scale)
-    method = em.EM(studies, settings.prior, EffectsPrior(1 / em.PSI, origin) if has_design else None, on_step)
+    method = em.EM(
+        studies, settings.prior, EffectsPrior(1 / em.PSI, origin) if has_design else None, on_step
+    )
 
     count = settings.n_factors if init.loadings is None else len(init.loadings)
     if init.loadings is None or init.noise_variance is None:
@@ -115,8 +135,12 @@ def _run_em(
             fitted.coef if init.coef is None else init.coef,
             fitted.means if init.means is None else init.means,
         )
-    weights = np.full(len(mean), 0.5) if init.slab_weights is None else init.slab_weights[: len(mean)]
-    return method.run(method.first_state(mean, weights, 1 / variance, effects), settings.max_iter, settings.tol)
+    weights = (
+        np.full(len(mean), 0.5) if init.slab_weights is None else init.slab_weights[: len(mean)]
+    )
+    return method.run(
+        method.first_state(mean, weights, 1 / variance, effects), settings.max_iter, settings.tol
+    )
 
 
 def _model(prepared: Prepared, run: Run, settings: Settings) -> FactorModel:

@@ -12,6 +12,8 @@ from latentia.factors.noise import Noise
 from latentia.factors.scores import update_scores
 from latentia.factors.sums import Effects, Moments, Scores, Studies, residual_squares
 
+_BLOCK = 12
+
 
 @dataclass(frozen=True)
 class Loadings:
@@ -109,7 +111,15 @@ def sweep(
     curvature = np.einsum("lkk->kl", moments.second) @ precision
     pull = np.einsum("lkj,lj->kj", moments.cross, precision)
     others = (moments.second * (1 - np.eye(len(mean)))).transpose(1, 0, 2).copy()
-    for k in range(len(mean)):
-        b = pull[k] - np.einsum("lj,lj->j", others[k] @ mean, precision)
-        mean[k] = update(k, curvature[k], b)
+    for first in range(0, len(mean), _BLOCK):
+        # One product takes out the factors beyond a block, which stay still while it is updated.
+        block = slice(first, first + _BLOCK)
+        inner, outer = others[block, :, block].copy(), others[block]
+        if len(mean) > _BLOCK:
+            outer[:, :, block] = 0
+            beyond = (outer.reshape(-1, len(mean)) @ mean).reshape(len(outer), *precision.shape)
+            pull[block] -= np.einsum("klj,lj->kj", beyond, precision)
+        for k, coupling in enumerate(inner, first):
+            b = pull[k] - np.einsum("lj,lj->j", coupling @ mean[block], precision)
+            mean[k] = update(k, curvature[k], b)
     return mean

@@ -45,7 +45,9 @@ class FactorModel:
         for index in np.unique(design.batch):
             noise = self.noise_variance[index]
             precision = np.divide(1, noise, out=np.zeros_like(noise), where=used)
-            weights, covariance, _ = score_posterior(self.loadings, self.loading_variance, precision)
+            weights, covariance, _ = score_posterior(
+                self.loadings, self.loading_variance, precision
+            )
             members = np.flatnonzero(design.batch == index)
             for part in chunks(len(members), x.shape[1]):
                 rows = members[part]
@@ -53,7 +55,10 @@ class FactorModel:
                 residual = x[rows] - self.means[index]
                 residual -= offset
                 standard = residual / unit
-                yield _Block(index, rows, offset, residual, standard, standard @ weights.T @ covariance)
+                standard[:, ~used] = 0  # such a column may be wholly missing
+                yield _Block(
+                    index, rows, offset, residual, standard, standard @ weights.T @ covariance
+                )
 
     def scores(self, x: Array, design: Design) -> Array:
         result = np.empty((len(x), len(self.loadings)))
@@ -81,20 +86,27 @@ class FactorModel:
         return result
 
     def log_density(self, x: Array, design: Design) -> Array:
-        """With the scores integrated out, over the variables that were fitted."""
+        """Predictive density over the fitted variables, with the scores integrated out.
+
+        What is uncertain about the loadings and the batch means adds to the noise.
+        """
         used = self.scale > 0
+        doubt = self.loading_variance[:, used].sum(axis=0)
         loadings, result = self.loadings[:, used], np.empty(len(x))
         constant = used.sum() * np.log(2 * np.pi) + 2 * np.log(self.scale[used]).sum()
         for block in self._blocks(x, design):
-            noise = self.noise_variance[block.batch, used]
-            if WIDEN: noise = noise + self.loading_variance.sum(axis=0)[used]
+            noise = (self.noise_variance[block.batch, used] + doubt) * (
+                1 + 1 / self.batch_sizes[block.batch]
+            )
             weights, covariance, log_det = score_posterior(loadings, 0 * loadings, 1 / noise)
             standard = block.standard[:, used]
             projected = standard @ weights.T
-            distance = standard**2 @ (1 / noise) - ((projected @ covariance) * projected).sum(axis=1)
+            distance = standard**2 @ (1 / noise) - ((projected @ covariance) * projected).sum(
+                axis=1
+            )
             result[block.rows] = (log_det - np.log(noise).sum() - constant - distance) / 2
         return result
-WIDEN=False
+
 
 @dataclass(frozen=True)
 class _Block:

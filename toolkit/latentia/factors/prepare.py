@@ -41,13 +41,18 @@ def prepare(
     shared_noise: bool,
     has_mean: bool = True,
 ) -> Prepared:
-    """With `restricted`, a batch counts only for the rows that the design leaves free."""
+    """`restricted` says that the design will be integrated out under a flat prior.
+
+    Covariates may then be standardised, and a batch counts only for the rows it has left free.
+    """
     order = np.argsort(design.batch, kind="stable")
     batch, covariates = design.batch[order], design.covariates[order]
     sizes = np.bincount(batch)
     edges = np.cumsum(sizes)[:-1]
-    centre = covariates.mean(axis=0)
-    spread = np.abs(covariates - centre).max(axis=0, initial=0)
+    centre, spread = np.zeros(covariates.shape[1]), np.ones(covariates.shape[1])
+    if restricted:
+        centre = covariates.mean(axis=0)
+        spread = np.abs(covariates - centre).max(axis=0, initial=0)
     covariates = (covariates - centre) / spread
     centred, covariate_means = within_batches(covariates, batch)
     basis, triangle = np.linalg.qr(centred)
@@ -55,6 +60,7 @@ def prepare(
     work = np.empty(x.shape)
     for rows in chunks(*x.shape):
         work[rows] = x[order[rows]]
+    work[:, np.isnan(work[0])] = 0  # wholly missing, and so left out like a constant
     # A power of two divides exactly, and keeps squares clear of overflow and underflow.
     unit = np.ldexp(1.0, np.frexp(np.maximum(work.max(axis=0), -work.min(axis=0)))[1] - 1)
     work /= unit
@@ -90,7 +96,16 @@ def prepare(
         _noise_groups(free, shared_noise),
     )
     least_squares = Effects(coef * unit, (means - covariate_means @ coef) * unit)
-    return Prepared(studies, varying, (scale * unit)[varying], least_squares, centre, spread, covariate_means, free < 0.1)
+    return Prepared(
+        studies,
+        varying,
+        (scale * unit)[varying],
+        least_squares,
+        centre,
+        spread,
+        covariate_means,
+        free < 0.1,
+    )
 
 
 def _keep_columns(work: Array, keep: NDArray[np.bool_]) -> Array:

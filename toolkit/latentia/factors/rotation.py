@@ -61,7 +61,10 @@ def _turn_pairs(loadings: Array, width: float) -> Array:
         for pair in np.column_stack([first, second])[closest]:
             best = _cost(planes @ loadings[pair], width).sum(axis=1).argmin()
             if best:
-                loadings[pair], turn[pair] = planes[best] @ loadings[pair], planes[best] @ turn[pair]
+                loadings[pair], turn[pair] = (
+                    planes[best] @ loadings[pair],
+                    planes[best] @ turn[pair],
+                )
                 turned = True
         if not turned:
             break
@@ -73,7 +76,10 @@ def _polish(loadings: Array, width: float) -> Array:
     turn, current = np.eye(len(loadings)), loadings
     for _ in range(_MOST_STEPS):
         squares = current * current
-        previous, turn = turn, _nearest_rotation((current * squares / (squares + width**2)) @ loadings.T)
+        previous, turn = (
+            turn,
+            _nearest_rotation((current * squares / (squares + width**2)) @ loadings.T),
+        )
         current = turn @ loadings
         if np.abs(turn - previous).max() < width / 20:
             break
@@ -81,7 +87,7 @@ def _polish(loadings: Array, width: float) -> Array:
 
 
 def _remove_leaks(loadings: Array, noise: Array, error: float) -> Array:
-    """Undo the chance correlation of the scores, which an orthogonal rotation forces into the zeros.
+    """Undo the scores' chance correlation, which an orthogonal rotation forces into the zeros.
 
     Each factor is regressed on the others over its own near-zero entries, under a ridge that
     expects correlations of about `error`.
@@ -95,7 +101,9 @@ def _remove_leaks(loadings: Array, noise: Array, error: float) -> Array:
         others = np.arange(count) != k
         weighted = loadings[:, small] / np.sqrt(noise[small])
         gram = weighted @ weighted.T
-        shear[k, others] = -np.linalg.solve(gram[others][:, others] + np.eye(count - 1), gram[others, k])
+        shear[k, others] = -np.linalg.solve(
+            gram[others][:, others] + np.eye(count - 1), gram[others, k]
+        )
     return shear
 
 

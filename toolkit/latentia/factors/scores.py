@@ -7,7 +7,9 @@ from latentia.contracts import Array
 from latentia.factors.sums import Effects, Scores, Studies
 
 
-def score_posterior(loadings: Array, variance: Array, precision: Array) -> tuple[Array, Array, float]:
+def score_posterior(
+    loadings: Array, variance: Array, precision: Array
+) -> tuple[Array, Array, float]:
     """For one batch: weights w (q, p), covariance V (q, q), and log det V.
 
     A row with residual r has posterior mean V·w·r. `variance` is that of each loading.
@@ -20,7 +22,11 @@ def score_posterior(loadings: Array, variance: Array, precision: Array) -> tuple
     if failed:
         raise np.linalg.LinAlgError("the scores' precision matrix is not positive definite")
     lower, _ = dpotri(factor, lower=True)
-    return weights, lower + lower.T - np.diag(lower.diagonal()), -2 * np.log(factor.diagonal()).sum()
+    return (
+        weights,
+        lower + lower.T - np.diag(lower.diagonal()),
+        -2 * np.log(factor.diagonal()).sum(),
+    )
 
 
 def update_scores(

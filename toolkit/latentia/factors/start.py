@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
-from sklearn.utils.extmath import randomized_svd
 
 from latentia.contracts import Array
 from latentia.factors.rotation import sparsify
@@ -12,6 +10,7 @@ from latentia.factors.sums import Studies, chunks
 
 _MOST_PASSES = 12
 _LEAST_NOISE = 1e-4
+_DENSE_SIGNAL = 2.5129  # the threshold of variational PCA (Nakajima et al., JMLR 2015), in √(n·p)
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ def principal_start(studies: Studies, most: int, *, cut: bool = True) -> Start:
         # The edge holds for noise of one size, and the noise depends on the cut: alternate.
         batch_noise = _batch_levels(studies, squares, noise)
         strength, directions = _components(studies, most, batch_noise, noise)
-        previous, rank = (rank, noise), _rank(strength, totals, batch_noise, noise, rows)
+        previous, rank = (rank, noise), min(_rank(strength, rows, p), most)
         scores, loadings = _regress(studies, directions[:, :rank], batch_noise)
         squares = _noise_squares(studies, scores, loadings, batch_noise, noise, strength[:rank])
         noise = np.maximum(squares.sum(axis=0) / rows, _LEAST_NOISE * variance)
@@ -62,8 +61,10 @@ def _batch_levels(studies: Studies, squares: Array, noise: Array) -> Array:
     return np.maximum(pooled[studies.noise_group], _LEAST_NOISE)
 
 
-def _components(studies: Studies, most: int, batch_noise: Array, noise: Array) -> tuple[Array, Array]:
-    """Leading squared singular values and left vectors (n, most) of the whitened data."""
+def _components(
+    studies: Studies, most: int, batch_noise: Array, noise: Array
+) -> tuple[Array, Array]:
+    """Squared singular values, and the leading left vectors (n, most), of the whitened data."""
     n, p = studies.n_rows, studies.n_variables
     if not most:
         return np.empty(0), np.empty((n, 0))
@@ -77,22 +78,31 @@ def _components(studies: Studies, most: int, batch_noise: Array, noise: Array) -
     else:
         gram = sum(b.x.T @ b.x / level for b, level in parts) / np.sqrt(np.outer(noise, noise))
     values, vectors = np.linalg.eigh(gram)
-    values, vectors = values[: -most - 1 : -1], vectors[:, : -most - 1 : -1]
-    real = values > 1e-10 * values[0]
-    values, vectors = values[real], vectors[:, real]
+    values = values[::-1][values[::-1] > 1e-10 * values[-1]]
+    vectors = vectors[:, ::-1][:, : min(most, len(values))]
     if n > p:
-        weights = vectors / np.sqrt(noise[:, None] * values)
+        weights = vectors / np.sqrt(noise[:, None] * values[:most])
         vectors = np.concatenate([b.x @ weights / np.sqrt(level) for b, level in parts])
     return values, vectors
 
 
-def _rank(strength: Array, totals: Array, batch_noise: Array, noise: Array, rows: float) -> int:
-    """How many components pass the Marchenko–Pastur edge of what is left after them."""
-    left = (totals / batch_noise[:, None] / noise).sum() - np.cumsum(strength) + strength
-    taken = np.arange(len(strength))
-    n, p = rows - taken, len(noise) - taken
-    above = strength > left / (n * p) * (np.sqrt(n) + np.sqrt(p)) ** 2
-    return int(np.argmin(np.append(above, False)))
+def _rank(strength: Array, rows: float, p: int) -> int:
+    """How many components stand clear of the noise that is left after them.
+
+    Those that would pay for a dense factor always count. Weaker ones may be sparse factors, and
+    count if they pass the Marchenko–Pastur edge. That edge holds for white noise, so it is
+    widened as far as the remaining spectrum is more spread out than white noise would be.
+    """
+    taken = np.arange(min(len(strength), int(rows + 1e-6), p))
+    strength, length = strength[taken], min(rows, p) - taken
+    mean = np.cumsum(strength[::-1])[::-1] / length
+    noise = mean / (max(rows, p) - taken)
+    signal = _DENSE_SIGNAL * np.sqrt(rows * p)
+    dense = strength > noise * (rows + signal) * (p + signal) / signal
+    spread = np.cumsum(strength[::-1] ** 2)[::-1] / length / mean**2 - 1
+    white = length / (max(rows, p) - taken)
+    edge = mean * (1 + np.sqrt(white) * np.maximum(spread / white, 1)) ** 2
+    return int(np.argmin(np.append(dense | (strength > edge), False)))
 
 
 def _regress(studies: Studies, directions: Array, batch_noise: Array) -> tuple[Array, Array]:
@@ -102,15 +112,23 @@ def _regress(studies: Studies, directions: Array, batch_noise: Array) -> tuple[A
 
 
 def _noise_squares(
-    studies: Studies, scores: Array, loadings: Array, batch_noise: Array, noise: Array, strength: Array
+    studies: Studies,
+    scores: Array,
+    loadings: Array,
+    batch_noise: Array,
+    noise: Array,
+    strength: Array,
 ) -> Array:
     """Residual sums of squares, raised for the noise that the components absorbed."""
-    rows, rank = studies.counts.sum(), len(strength)
     column_leverage = (loadings**2 / strength[:, None]).sum(axis=0) / noise
     result = []
-    for batch, f, level, count in zip(studies.batches, studies.split(scores), batch_noise, studies.counts, strict=True):
+    for batch, f, level, count in zip(
+        studies.batches, studies.split(scores), batch_noise, studies.counts, strict=True
+    ):
         gram = f.T @ f
-        squares = batch.squares + np.einsum("kj,kj->j", loadings, gram @ loadings - 2 * f.T @ batch.x)
+        squares = batch.squares + np.einsum(
+            "kj,kj->j", loadings, gram @ loadings - 2 * f.T @ batch.x
+        )
         absorbed = count * column_leverage + np.trace(gram) / level * (1 - column_leverage)
-        result.append(np.maximum(squares, 0) + absorbed * level * noise * 1.0)
+        result.append(np.maximum(squares, 0) + absorbed * level * noise)
     return np.stack(result)

@@ -42,7 +42,14 @@ class Variational(Method):
         mean = sweep(old.mean, moments, precision, update)
         objective += weight_terms
         return Beliefs(
-            mean, variance, inclusion, old.scales, log_odds, objective, next_scales, worth + objective
+            mean,
+            variance,
+            inclusion,
+            old.scales,
+            log_odds,
+            objective,
+            next_scales,
+            worth + objective,
         )
 
     def _slab_weights(self, inclusion: Array) -> tuple[Array, Array]:
@@ -94,7 +101,6 @@ class Variational(Method):
                 calm = calm + 1 if following.objective - state.objective <= least_gain else 0
             previous, state = state, following
             trace.append(state.objective)
-            if DEBUG: print(len(trace), streak, len(state.loadings.mean), trace[-1]-trace[-2])
         return Run(state, trace, False)
 
     def _leap(self, state: State, previous: State, momentum: float) -> State:
@@ -141,4 +147,3 @@ class Variational(Method):
             old.objective[kept],
         )
         return self.complete(loadings, state.noise, state.effects)
-DEBUG=False

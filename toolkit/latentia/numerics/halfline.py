@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import erfcx
 
-Array = NDArray[np.floating[Any]]
+Array = NDArray[Any]
 
 _FAR_LEFT = -8.0  # below this the upward recurrence loses more than six digits
 _FAR_RIGHT = 30.0  # above this the truncation is invisible, and erfcx would soon overflow

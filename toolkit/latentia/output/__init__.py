@@ -1,1 +1,1 @@
-"""Saved fits, tables, plots and reports, made from plain result dataclasses."""
+"""Saved fits, CSV tables, plots and HTML reports."""

@@ -1,0 +1,111 @@
+"""What every result can do: describe itself, be saved, and write a report."""
+
+import numbers
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import scipy
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from tqdm import tqdm
+
+import latentia
+from latentia.contracts import InputError, LatentiaWarning, Plugin
+from latentia.contracts.registry import kind_of
+from latentia.output.archive import write_archive
+
+if TYPE_CHECKING:
+    from latentia.output.page import Report
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """All that is saved."""
+
+    estimator: str
+    params: dict[str, Any]
+    plugins: list[Plugin]
+    versions: dict[str, str]
+    notes: list[str]
+    result: Any
+
+
+class Estimator(BaseEstimator, ABC):
+    fitted_: Fitted
+
+    @abstractmethod
+    def _report(self) -> "Report": ...
+
+    def _keep(self, result: Any, plugins: list[Plugin], notes: list[str], **used: Any) -> Self:
+        """End a fit. `used` replaces parameters by the values that repeat it."""
+        versions = {module.__name__: module.__version__ for module in (latentia, np, scipy)}
+        params = self.get_params(deep=False) | used
+        self.fitted_ = Fitted(type(self).__name__, params, plugins, versions, notes, result)
+        for note in notes:
+            warnings.warn(note, LatentiaWarning, stacklevel=3)
+        return self
+
+    @property
+    def _fitted(self) -> Fitted:
+        if "fitted_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.fitted_
+
+    @property
+    def notes_(self) -> list[str]:
+        """The warnings that the fit raised."""
+        return list(self._fitted.notes)
+
+    def summary(self) -> str:
+        """The finding in plain words."""
+        return self._fitted.result.finding()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fit to one file, which `latentia.load` opens."""
+        write_archive(path, self._fitted)
+
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write a self-contained HTML report."""
+        from latentia.output.page import write_page  # matplotlib is slow to import
+
+        fitted = self._fitted
+        settings = {name: f"{value!s:.200}" for name, value in fitted.params.items()}
+        settings["plugins"] = ", ".join(
+            f"{kind_of(p)} {p.name} {p.version}" for p in fitted.plugins
+        )
+        settings["versions"] = ", ".join(map(" ".join, fitted.versions.items()))
+        write_page(path, self._report(), fitted.notes, settings)
+
+
+def progress_bar(show: bool | None, unit: str, total: int | None = None) -> tqdm:
+    """None shows it on a terminal only. A quick job never shows it."""
+    hidden = None if show is None else not show
+    return tqdm(total=total, unit=f" {unit}", disable=hidden, delay=0.5, leave=False)
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or float(value) % 1:
+        raise InputError(f"{name} must be a whole number, not {value!r}.")
+    if float(value) < least:
+        raise InputError(f"{name} must be at least {least}, not {value}.")
+    return int(value)  # type: ignore[call-overload]
+
+
+def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:
+    if not isinstance(value, str | bool | np.bool_ | None) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def seed_of(random_state: Any) -> int | None:
+    """A number that can be saved in place of a generator."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31 - 1))
+    return None if random_state is None else whole_number("random_state", random_state, 0)

@@ -1,0 +1,46 @@
+"""Open a saved fit."""
+
+import warnings
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any
+
+from latentia.api.base import Fitted
+from latentia.api.bfr import BFR
+from latentia.contracts import InputError, LatentiaWarning, Plugin, PluginError
+from latentia.contracts.registry import kind_of, resolve
+from latentia.data.design import Covariate, Design, Encoding
+from latentia.factors.model import FactorModel
+from latentia.factors.result import FactorFit
+from latentia.output.archive import read_archive
+
+_ESTIMATORS = {"BFR": BFR}
+# The names of these classes and of their fields are part of the file format.
+_RECORDS = (Fitted, FactorFit, FactorModel, Design, Encoding, Covariate)
+
+
+def load(path: str | PathLike[str], plugins: Iterable[Plugin] = ()) -> Any:
+    """Open a file written by `save`. Pass in `plugins` any that it used which are not installed."""
+    given = {(kind_of(plugin), plugin.name): plugin for plugin in plugins}
+
+    def find(kind: str, name: str, version: str) -> Plugin:
+        try:
+            plugin = given.get((kind, name)) or resolve(kind, name)
+        except PluginError as error:
+            raise PluginError(
+                f"'{path}' was fitted with the {kind} '{name}'. Install it, or pass it as "
+                f"load(path, plugins=[...]). {error}"
+            ) from error
+        if plugin.version != version:
+            message = (
+                f"The fit used version {version} of the {kind} '{name}', not {plugin.version}."
+            )
+            warnings.warn(message, LatentiaWarning, stacklevel=2)
+        return plugin
+
+    fitted = read_archive(path, _RECORDS, find)
+    if not isinstance(fitted, Fitted) or fitted.estimator not in _ESTIMATORS:
+        raise InputError(f"'{path}' holds no kind of fit that this version of latentia knows.")
+    estimator = _ESTIMATORS[fitted.estimator](**fitted.params)
+    estimator.fitted_ = fitted
+    return estimator

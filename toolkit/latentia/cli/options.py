@@ -1,0 +1,54 @@
+"""Options and checks that the commands share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results.")]
+Seed = Annotated[int, typer.Option(help="Seed for random numbers.")]
+Force = Annotated[bool, typer.Option("--force", help="Overwrite earlier results.")]
+
+
+def check_outputs(paths: Iterable[Path], force: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any work, to overwrite an input or, without `force`, an earlier result."""
+    from latentia.contracts import InputError
+
+    sources = [path for path in inputs if path.exists()]
+    for path in paths:
+        if not next(folder for folder in path.absolute().parents if folder.exists()).is_dir():
+            raise InputError(f"Cannot write '{path}', because part of that path is a file.")
+        if path.exists() and any(map(path.samefile, sources)):
+            raise InputError(f"'{path}' is an input, and would be overwritten. Change --out.")
+        if path.exists() and not force:
+            raise InputError(f"'{path}' exists. Pass --force to overwrite it, or change --out.")
+
+
+def columns_named(table: Any, names: str, option: str, file: Path) -> list[str]:
+    """The columns in a comma-separated list. One whose own name holds a comma may stand alone."""
+    from latentia.contracts.errors import InputError, listing
+
+    known = list(table.columns)
+    wanted = [names] if names in known else [n.strip() for n in names.split(",") if n.strip()]
+    for name in wanted:
+        if known.count(name) > 1:
+            raise InputError(f"{file.name} has more than one column named '{name}'. Rename one.")
+        if name not in known:
+            lower = {column.lower(): column for column in known}
+            close = get_close_matches(name.lower(), lower, n=1)
+            hint = (
+                f"Did you mean '{lower[close[0]]}'?" if close else f"It has {listing(known, 20)}."
+            )
+            raise InputError(f"{option}: {file.name} has no column '{name}'. {hint}")
+    return wanted
+
+
+def column_named(table: Any, name: str, option: str, file: Path) -> str:
+    from latentia.contracts import InputError
+
+    wanted = columns_named(table, name, option, file)
+    if len(wanted) != 1:
+        raise InputError(f"{option} takes one column name, not '{name}'.")
+    return wanted[0]

@@ -1,0 +1,62 @@
+"""Everything that a fitted factor regression knows, with its labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from latentia.contracts import Array
+from latentia.contracts.errors import counted
+from latentia.data.design import Design, Encoding
+from latentia.factors.model import FactorModel
+
+
+@dataclass(frozen=True)
+class FactorFit:
+    model: FactorModel
+    encoding: Encoding
+    design: Design
+    """Of the training samples."""
+    scores: Array
+    samples: pd.Index
+    variables: pd.Index
+    labelled: bool
+    empty: NDArray[np.bool_]
+    """The variables that were wholly missing."""
+    objective: Array
+    converged: bool
+
+    @property
+    def factors(self) -> pd.Index:
+        return pd.Index([f"factor{k + 1}" for k in range(self.scores.shape[1])], dtype=str)
+
+    @property
+    def batches(self) -> pd.Index:
+        return pd.Index(["all"]) if self.encoding.batches is None else self.encoding.batches
+
+    @property
+    def variance_explained(self) -> Array:
+        """Each factor's share of the variance that the design leaves, averaged over variables."""
+        model, used = self.model, self.model.scale > 0
+        parts = model.loadings[:, used] ** 2 * (self.scores**2).mean(axis=0)[:, None]
+        noise = model.batch_shares @ model.noise_variance[:, used]
+        return (parts / (parts.sum(axis=0) + noise)).mean(axis=1)
+
+    def finding(self) -> str:
+        """The result in a sentence."""
+        data = (
+            f"{counted(len(self.samples), 'sample')} and {counted(len(self.variables), 'variable')}"
+        )
+        removed = []
+        if self.encoding.batches is not None:
+            removed.append(counted(len(self.batches), "batch", "batches"))
+        if self.encoding.covariates:
+            removed.append(counted(len(self.encoding.covariates), "covariate"))
+        after = f" after allowing for {' and '.join(removed)}" if removed else ""
+        if not len(self.factors):
+            return f"No factors were found in {data}: the variation{after} looks like noise."
+        return (
+            f"Found {counted(len(self.factors), 'factor')} in {data}, explaining "
+            f"{self.variance_explained.sum():.0%} of the variance{after}."
+        )

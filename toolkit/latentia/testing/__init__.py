@@ -1,0 +1,5 @@
+"""Checks that a plugin keeps its contract. Each raises AssertionError, naming what is wrong."""
+
+from latentia.testing.priors import check_prior
+
+__all__ = ["check_prior"]

@@ -1,0 +1,1 @@
+"""Long runs that measure accuracy, calibration and speed. See docs/validation.md."""
