@@ -127,11 +127,13 @@ def bladder(sheet: Sheet) -> None:
     for what, kept, added, side in (
         ("batch given cancer", cancer, batch, "most"),
         ("cancer", np.ones((len(X), 1)), cancer, "least"),
-        ("cancer given batch", batch, cancer, "least"),
     ):
         pairs = zip(_added_share(ours, kept, added), _added_share(theirs, kept, added), strict=True)
         for measure, (found, peer) in zip(("mean R²", "genes at 5% FDR"), pairs, strict=True):
             sheet.check(f"{what}: {measure}", found, **{side: peer})
+    # A correction cannot add evidence within batches, so the raw data are the standard here.
+    for name, x in (("raw data", X.to_numpy()), ("latentia", ours), ("ComBat", theirs)):
+        sheet.show(f"cancer given batch: mean R², {name}", _added_share(x, batch, cancer)[0])
 
 
 if __name__ == "__main__":

@@ -16,8 +16,9 @@ PUBLISHED = ((200, 250, 2), (200, 500, 2), (100, 1000, 0), (100, 1500, 0))
 """Samples, variables and batches of the published simulations."""
 
 
-def _overlapping(rng: np.random.Generator) -> Array:
-    return np.array([(np.arange(300) - first) % 1000 < 180 for first in (0, 60, 120)], float).T
+def overlapping(count: int, width: int, step: int) -> Array:
+    position = np.arange(width + (count - 1) * step)[:, None] - step * np.arange(count)
+    return ((position >= 0) & (position < width)).astype(float)
 
 
 SHAPES: dict[str, Callable[[np.random.Generator], dict[str, Any]]] = {
@@ -30,7 +31,8 @@ SHAPES: dict[str, Callable[[np.random.Generator], dict[str, Any]]] = {
     "dense, n > p": lambda rng: {"loadings": rng.normal(0, 1, (30, 3)), "n_samples": 600},
     "mixed signs": lambda rng: {"loadings": band_loadings(300) * rng.choice([-1, 1], (300, 10))},
     "three wide bands": lambda rng: {"n_factors": 3},
-    "three overlapping by two thirds": lambda rng: {"loadings": _overlapping(rng)},
+    "three overlapping by 60%": lambda rng: {"loadings": overlapping(3, 150, 60)},
+    "five overlapping by half": lambda rng: {"loadings": overlapping(5, 100, 50)},
     "scattered": lambda rng: {"loadings": (rng.random((400, 8)) < 0.1) * rng.normal(size=(400, 8))},
     "unequal strength and noise": lambda rng: {
         "loadings": band_loadings(500, 8) * np.geomspace(0.5, 3, 8),

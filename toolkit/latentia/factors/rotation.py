@@ -10,6 +10,9 @@ from latentia.contracts import Array
 
 _ANGLES = np.arange(8) * np.pi / 16
 _MOST_STEPS = 30
+_RESTARTS = 10
+_MOST_FOR_RESTARTS = 16  # among more factors, a random start does not land near the optimum
+_SAMPLED_VARIABLES = 1500
 
 
 def sparsify(loadings: Array, noise: Array, n_rows: float) -> Array:
@@ -17,10 +20,33 @@ def sparsify(loadings: Array, noise: Array, n_rows: float) -> Array:
     if len(loadings) < 2:
         return np.eye(len(loadings))
     error = 1 / np.sqrt(n_rows)
-    turn = _varimax(loadings)
-    turn = _turn_pairs(turn @ loadings, 2 * error) @ turn
-    turn = _polish(turn @ loadings, 2 * error) @ turn
+    width = 1.5 * error
+    turn = _descend(_varimax(loadings), loadings, width)
+    active = (np.abs(turn @ loadings) > 3 * error).sum(axis=0)
+    if len(loadings) <= _MOST_FOR_RESTARTS and (active > 1).sum() > (active == 1).sum():
+        turn = _best_restart(turn @ loadings, width) @ turn
     return _remove_leaks(turn @ loadings, noise, error) @ turn
+
+
+def _descend(turn: Array, loadings: Array, width: float) -> Array:
+    turn = _turn_pairs(turn @ loadings, width) @ turn
+    return _polish(turn @ loadings, width) @ turn
+
+
+def _best_restart(loadings: Array, width: float) -> Array:
+    """Heavily overlapping factors have many local optima, so try other starts.
+
+    They are the same in every fit, and taken in a frame that ignores the order of the data.
+    """
+    count, p = loadings.shape
+    skew = (loadings**3).sum(axis=1)
+    frame = np.diag(np.where(skew < 0, -1.0, 1.0))[np.argsort(np.abs(skew))]
+    sample = loadings[:, np.argsort((loadings**2).sum(axis=0))[:: -(-p // _SAMPLED_VARIABLES)]]
+    turns = [np.eye(count)]
+    for draw in np.random.default_rng(0).standard_normal((_RESTARTS, count, count)):
+        turn = _nearest_rotation(draw) @ frame
+        turns.append(_descend(_polish(turn @ sample, width) @ turn, sample, width))
+    return min(turns, key=lambda turn: _cost(turn @ loadings, width).sum())
 
 
 def _nearest_rotation(matrix: Array) -> Array:
@@ -44,7 +70,8 @@ def _varimax(loadings: Array) -> Array:
 
 def _cost(loadings: Array, width: float) -> Array:
     """A smooth count of the entries that are not zero, along the last axis."""
-    return np.log1p((loadings / width) ** 2).sum(axis=-1)
+    squares = loadings * loadings
+    return (squares / (squares + width**2)).sum(axis=-1)
 
 
 def _turn_pairs(loadings: Array, width: float) -> Array:
@@ -75,11 +102,8 @@ def _polish(loadings: Array, width: float) -> Array:
     """Descend `_cost` by rotating toward a copy whose small entries are shrunk."""
     turn, current = np.eye(len(loadings)), loadings
     for _ in range(_MOST_STEPS):
-        squares = current * current
-        previous, turn = (
-            turn,
-            _nearest_rotation((current * squares / (squares + width**2)) @ loadings.T),
-        )
+        shrunk = current * (1 - 1 / (1 + (current / width) ** 2) ** 2)
+        previous, turn = turn, _nearest_rotation(shrunk @ loadings.T)
         current = turn @ loadings
         if np.abs(turn - previous).max() < width / 20:
             break
