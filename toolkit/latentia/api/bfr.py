@@ -15,7 +15,7 @@ from latentia.contracts.registry import resolve
 from latentia.data.design import Design, Encoding, learn_design
 from latentia.data.matrix import Matrix, as_matrix
 from latentia.data.screening import screen_scale
-from latentia.factors.fit import STOPPING, Settings, fit_factors
+from latentia.factors.fit import STOPPING, Settings, check_size, fit_factors
 from latentia.factors.remarks import remarks
 from latentia.factors.result import FactorFit
 
@@ -82,6 +82,7 @@ class BFR(TransformerMixin, Estimator):
     def fit(self, X: Any, y: Any = None, *, batch: Any = None, covariates: Any = None) -> Self:
         """Fit samples × variables. pandas `batch` and `covariates` are matched to X by index."""
         matrix = as_matrix(X)
+        check_size(matrix.values.shape)
         empty = matrix.empty_columns()
         matrix.refuse_gaps(empty)
         encoding, design = learn_design(batch, covariates, matrix.samples, matrix.labelled)

@@ -15,7 +15,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from latentia.contracts import InputError, LatentiaWarning
-from latentia.data.labels import MISSING_MARKS
+from latentia.data.labels import MISSING_MARKS, as_numbers
 
 _DELIMITERS = "\t;,|"
 _HEAD_ROWS = 12
@@ -29,6 +29,7 @@ class _Layout:
     delimiter: str
     names: list[str]
     lines_before_data: int
+    decimal: str
 
 
 def read_table(path: str | PathLike[str], *, index: bool = False) -> pd.DataFrame:
@@ -49,7 +50,7 @@ def read_table(path: str | PathLike[str], *, index: bool = False) -> pd.DataFram
         ) from error
     except (OSError, csv.Error, pa.ArrowInvalid) as error:
         raise InputError(f"{name} cannot be read: {error}") from error
-    table = _tidy(table, layout.names, index)
+    table = _tidy(table, layout, index)
     if table.empty:
         raise InputError(f"{name} has no rows of data, or only one column.")
     return table
@@ -90,7 +91,8 @@ def _layout(text: str, name: str) -> _Layout:
     line, header = rows[0]
     if len(header) == width - 1:
         header = ["", *header]  # R leaves out the name of the row names
-    return _Layout(delimiter, [re.sub(_GUARD, "", cell.strip()) for cell in header], line)
+    names = [re.sub(_GUARD, "", cell.strip()) for cell in header]
+    return _Layout(delimiter, names, line, _decimal_mark(text, delimiter, name))
 
 
 def _is_title(row: list[str], width: int) -> bool:
@@ -140,7 +142,7 @@ def _parse(text: str, layout: _Layout, index: bool, name: str) -> pd.DataFrame:
             null_values=MISSING_MARKS,
             true_values=["TRUE", "True", "true"],
             false_values=["FALSE", "False", "false"],
-            decimal_point=_decimal_mark(text, layout.delimiter, name),
+            decimal_point=layout.decimal,
         ),
     )
     if ragged:
@@ -157,18 +159,33 @@ def _parse(text: str, layout: _Layout, index: bool, name: str) -> pd.DataFrame:
     return table.to_pandas(date_as_object=False)
 
 
-def _tidy(table: pd.DataFrame, names: list[str], index: bool) -> pd.DataFrame:
+def _retyped(cells: pd.Series, decimal: str) -> pd.Series:
+    """Numbers, if only padding kept them from being read as such."""
+    if decimal == ",":
+        if (pointed := cells.str.fullmatch(r"[-+]?\d+(\.\d+|(\.\d{3})+(,\d+)?)", na=False)).any():
+            raise InputError(
+                f"The file has decimal commas, so the point in '{cells[pointed].iloc[0]}' may mark "
+                "thousands. Save it with one kind of decimal mark and no thousands separator."
+            )
+        cells = cells.str.replace(r"^([-+]?\d+),(\d+([eE][-+]?\d+)?)$", r"\1.\2", regex=True)
+    numbers, words = as_numbers(cells)
+    return cells if len(words) else numbers
+
+
+def _tidy(table: pd.DataFrame, layout: _Layout, index: bool) -> pd.DataFrame:
     """Trim text, mark its gaps, and drop the blank rows and columns that spreadsheets leave."""
     for position in table.select_dtypes(["object", "string"]):
         if pd.api.types.infer_dtype(table[position]) == "string":
             cells = table[position].str.strip().replace(re.compile(_GUARD), "", regex=True)
-            marks = [""] if index and position == "0" else MISSING_MARKS  # a gene may be named NA
-            table[position] = cells.mask(cells.isin(marks))
+            if index and position == "0":
+                table[position] = cells.mask(cells == "")  # a gene may be named NA
+            else:
+                table[position] = _retyped(cells.mask(cells.isin(MISSING_MARKS)), layout.decimal)
     filled = table.notna().to_numpy()
-    kept = filled.any(axis=0) | (pd.Index(names) != "")
+    kept = filled.any(axis=0) | (pd.Index(layout.names) != "")
     if not (kept.all() and filled.any(axis=1).all()):
         table = table.loc[filled.any(axis=1), kept].reset_index(drop=True)
-    table.columns = pd.Index(names)[kept]
+    table.columns = pd.Index(layout.names)[kept]
     if index and table.shape[1]:
         ids = pd.Index(table.iloc[:, 0].fillna("").astype(str))
         table = table.iloc[:, 1:].set_axis(ids)

@@ -49,13 +49,13 @@ class Settings:
 def fit_factors(
     x: Array, design: Design, has_batch: bool, settings: Settings, on_step: Callable[[], object]
 ) -> tuple[FactorModel, Run]:
-    _check_size(x, design, settings)
+    check_size(x.shape, design.batch.max() + 1, settings.n_factors)
     published = settings.method == "em"
     has_design = has_batch or design.covariates.size > 0
     prepared = prepare(
         x,
         design,
-        scale_by=("total" if settings.scale else "one") if published else "residual",
+        standardise=settings.scale,
         restricted=not published,
         shared_noise=settings.shared_noise,
         has_mean=has_design or settings.scale,
@@ -76,15 +76,15 @@ def fit_factors(
     return _model(prepared, run, settings), run
 
 
-def _check_size(x: Array, design: Design, settings: Settings) -> None:
-    (n, p), side = x.shape, min(x.shape)
+def check_size(shape: tuple[int, ...], n_batches: int = 1, n_factors: int = 1) -> None:
+    (n, p), side = shape, min(shape)
     if side > MOST_SHORT_SIDE:
         raise InputError(
             f"X is {n:,} × {p:,}, and the shorter side may be at most {MOST_SHORT_SIDE:,}: the "
             f"start alone would need {32 * side**2 / 1e9:,.0f} GB. Keep the most variable columns."
         )
-    per_loading = design.batch.max() + 1 + _LOADING_ARRAYS
-    cells = 2 * n * p + 4 * side**2 + per_loading * min(settings.n_factors, side) * p
+    per_loading = n_batches + _LOADING_ARRAYS
+    cells = 2 * n * p + 4 * side**2 + per_loading * min(n_factors, side) * p
     require_memory(8 * cells, f"Fitting {n:,} × {p:,}", "Use fewer variables, batches or factors.")
 
 

@@ -1,7 +1,6 @@
 """Remove the design by least squares and standardise, making the one working copy of the data."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +35,7 @@ def prepare(
     x: Array,
     design: Design,
     *,
-    scale_by: Literal["residual", "total", "one"],
+    standardise: bool,
     restricted: bool,
     shared_noise: bool,
     has_mean: bool = True,
@@ -78,13 +77,7 @@ def prepare(
     squares = np.einsum("ij,ij->j", work, work)
     free = sizes - has_mean - np.bincount(batch, (basis**2).sum(axis=1))
     varying = np.sqrt(squares / len(x)) > _ROUNDING
-    if scale_by == "residual":
-        scale = np.sqrt(squares / free.sum())
-    elif scale_by == "total":
-        between = sizes @ (means - sizes @ means / len(x)) ** 2
-        scale = np.sqrt((squares + (explained**2).sum(axis=0) + between) / (len(x) - 1))
-    else:
-        scale = 1 / unit
+    scale = np.sqrt(squares / free.sum()) if standardise else 1 / unit
     if not varying.all():
         work = _keep_columns(work, varying)
     work /= scale[varying]

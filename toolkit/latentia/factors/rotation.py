@@ -23,9 +23,12 @@ def sparsify(loadings: Array, noise: Array, n_rows: float) -> Array:
     width = 1.5 * error
     turn = _descend(_varimax(loadings), loadings, width)
     active = (np.abs(turn @ loadings) > 3 * error).sum(axis=0)
-    if len(loadings) <= _MOST_FOR_RESTARTS and (active > 1).sum() > (active == 1).sum():
-        turn = _best_restart(turn @ loadings, width) @ turn
-    return _remove_leaks(turn @ loadings, noise, error) @ turn
+    turns = [turn]
+    if len(loadings) <= _MOST_FOR_RESTARTS and 2 * (active > 1).sum() > (active == 1).sum():
+        turns += [other @ turn for other in _restarts(turn @ loadings, width)]
+    turns = [_remove_leaks(turn @ loadings, noise, error) @ turn for turn in turns]
+    # Without the leaks, a true zero is as small as its own variable's noise allows.
+    return min(turns, key=lambda turn: _cost(turn @ loadings / np.sqrt(noise), width).sum())
 
 
 def _descend(turn: Array, loadings: Array, width: float) -> Array:
@@ -33,7 +36,7 @@ def _descend(turn: Array, loadings: Array, width: float) -> Array:
     return _polish(turn @ loadings, width) @ turn
 
 
-def _best_restart(loadings: Array, width: float) -> Array:
+def _restarts(loadings: Array, width: float) -> list[Array]:
     """Heavily overlapping factors have many local optima, so try other starts.
 
     They are the same in every fit, and taken in a frame that ignores the order of the data.
@@ -42,11 +45,11 @@ def _best_restart(loadings: Array, width: float) -> Array:
     skew = (loadings**3).sum(axis=1)
     frame = np.diag(np.where(skew < 0, -1.0, 1.0))[np.argsort(np.abs(skew))]
     sample = loadings[:, np.argsort((loadings**2).sum(axis=0))[:: -(-p // _SAMPLED_VARIABLES)]]
-    turns = [np.eye(count)]
+    turns = []
     for draw in np.random.default_rng(0).standard_normal((_RESTARTS, count, count)):
         turn = _nearest_rotation(draw) @ frame
         turns.append(_descend(_polish(turn @ sample, width) @ turn, sample, width))
-    return min(turns, key=lambda turn: _cost(turn @ loadings, width).sum())
+    return turns
 
 
 def _nearest_rotation(matrix: Array) -> Array:

@@ -102,6 +102,8 @@ def _rank(strength: Array, rows: float, p: int) -> int:
     spread = np.cumsum(strength[::-1] ** 2)[::-1] / length / mean**2 - 1
     white = length / (max(rows, p) - taken)
     edge = mean * (1 + np.sqrt(white) * np.maximum(spread / white, 1)) ** 2
+    # The largest noise component passes the edge by two Tracy–Widom units in 1% of data sets.
+    edge *= 1 + 2 * (rows**-0.5 + p**-0.5) ** (1 / 3) / (rows**0.5 + p**0.5)
     return int(np.argmin(np.append(dense | (strength > edge), False)))
 
 

@@ -35,6 +35,10 @@ class Variational(Method):
             mean, variance[k], inclusion[k] = posterior[:3]
             explained = 2 * b * mean - a * (mean * mean + variance[k])
             objective[k] = posterior.log_evidence.sum() - explained.sum() / 2
+            if not self.prior.proper:
+                # The bound would grow for ever with the loadings' size, so take their mode.
+                mean, variance[k] = self.prior.em_update(a, b, inclusion[k], old.scales[k]), 0
+                objective[k] = self.prior.log_density(mean, old.scales[k], 0.0).sum()
             # Without the factor the noise would grow, which wins back part of the fit.
             worth[k] = rows / 2 * np.log1p(np.maximum(explained / rows, -0.5)).sum()
             return mean

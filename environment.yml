@@ -1,0 +1,9 @@
+# conda env create -f environment.yml, from a clone
+name: latentia
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.11
+  - pip
+  - pip:
+      - .

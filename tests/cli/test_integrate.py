@@ -1,0 +1,73 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import latentia as lt
+
+
+@pytest.fixture
+def integrate(cli, studies, tmp_path):
+    def run(*extra, X=studies.X, meta=None):
+        X.to_csv(tmp_path / "x.csv")
+        meta = studies.covariates.assign(study=studies.batch) if meta is None else meta
+        meta.to_csv(tmp_path / "meta.csv")
+        return cli(
+            *("integrate", tmp_path / "x.csv", "--meta", tmp_path / "meta.csv"),
+            *("--batch", "study", "--covariates", "dose", "--out", tmp_path / "out", *extra),
+        )
+
+    return run
+
+
+def test_it_writes_what_python_computes(integrate, studies, design, bfr, tmp_path):
+    status, output, _ = integrate()
+    assert (status, output[:15]) == (0, "Found 3 factors")
+    corrected = bfr.correct(studies.X, **design)
+    for name, table in (
+        ("scores", bfr.scores_),
+        ("loadings", bfr.loadings_),
+        ("corrected", corrected),
+    ):
+        written = pd.read_csv(tmp_path / f"out/{name}.csv", index_col=0)
+        pd.testing.assert_frame_equal(written, table, check_names=False)
+    assert lt.load(tmp_path / "out/fit.latentia").n_factors_ == 3
+    assert "Found 3 factors" in (tmp_path / "out/report.html").read_text()
+
+
+def test_genes_in_rows_and_ids_in_a_later_column(integrate, studies, design, bfr, tmp_path):
+    meta = studies.covariates.assign(study=studies.batch).iloc[::-1].reset_index()
+    assert integrate(X=studies.X.T, meta=meta)[0] == 0
+    written = pd.read_csv(tmp_path / "out/corrected.csv", index_col=0)
+    assert_allclose(written.T, bfr.correct(studies.X, **design), atol=1e-9)
+
+
+def test_it_overwrites_only_with_force(integrate, tmp_path):
+    integrate()
+    (tmp_path / "out/scores.csv").write_text("mine")
+    status, _, errors = integrate()
+    assert (status, "--force" in errors) == (2, True)
+    assert (tmp_path / "out/scores.csv").read_text() == "mine"
+    assert integrate("--force")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        (("--batch", "Study"), "Did you mean 'study'?"),
+        (("--prior", "nope"), "no prior named 'nope'"),
+        (("--meta", "absent.csv"), "absent.csv cannot be read"),
+    ],
+)
+def test_bad_input_is_one_message_and_status_2(integrate, tmp_path, extra, message):
+    status, _, errors = integrate(*extra)
+    assert (status, errors.count("\n")) == (2, 1)
+    assert message in errors
+    assert not (tmp_path / "out").exists()
+
+
+def test_help_imports_no_numerical_library():
+    code = "import sys, latentia.cli.main; print({'numpy', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
