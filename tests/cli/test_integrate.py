@@ -56,7 +56,7 @@ def test_it_overwrites_only_with_force(integrate, tmp_path):
 @pytest.mark.parametrize(
     ("extra", "message"),
     [
-        (("--batch", "Study"), "Did you mean 'study'?"),
+        (("--batch", "studdy"), "Did you mean 'study'?"),
         (("--prior", "nope"), "no prior named 'nope'"),
         (("--meta", "absent.csv"), "absent.csv cannot be read"),
     ],

@@ -37,6 +37,7 @@ def read(tmp_path):
         "\n" + CLEAN.replace("\n", "\n\n,,,\n"),
         CLEAN.replace(",,", ",n/a,"),
         CLEAN.replace(",,", ",.,"),
+        CLEAN.replace("-", "−"),
         CLEAN.rstrip(),
     ],
 )

@@ -28,27 +28,21 @@ def check_outputs(paths: Iterable[Path], force: bool, inputs: Iterable[Path] = (
 
 def columns_named(table: Any, names: str, option: str, file: Path) -> list[str]:
     """The columns in a comma-separated list. One whose own name holds a comma may stand alone."""
-    from latentia.contracts.errors import InputError, listing
-
-    known = list(table.columns)
-    wanted = [names] if names in known else [n.strip() for n in names.split(",") if n.strip()]
-    for name in wanted:
-        if known.count(name) > 1:
-            raise InputError(f"{file.name} has more than one column named '{name}'. Rename one.")
-        if name not in known:
-            lower = {column.lower(): column for column in known}
-            close = get_close_matches(name.lower(), lower, n=1)
-            hint = (
-                f"Did you mean '{lower[close[0]]}'?" if close else f"It has {listing(known, 20)}."
-            )
-            raise InputError(f"{option}: {file.name} has no column '{name}'. {hint}")
-    return wanted
+    wanted = [names] if names in table else [name for name in names.split(",") if name.strip()]
+    return [column_named(table, name, option, file) for name in wanted]
 
 
 def column_named(table: Any, name: str, option: str, file: Path) -> str:
-    from latentia.contracts import InputError
+    """The column with this name or, failing that, with this name in another case."""
+    from latentia.contracts.errors import InputError, listing
 
-    wanted = columns_named(table, name, option, file)
-    if len(wanted) != 1:
-        raise InputError(f"{option} takes one column name, not '{name}'.")
-    return wanted[0]
+    known, plain = list(table.columns), name.strip().lower()
+    found = [c for c in known if c == name] or [c for c in known if c.lower() == plain]
+    if len(found) > 1:
+        raise InputError(f"{file.name} has more than one column named '{name}'. Rename one.")
+    if not found:
+        lower = {column.lower(): column for column in known}
+        close = get_close_matches(plain, lower, n=1)
+        hint = f"Did you mean '{lower[close[0]]}'?" if close else f"It has {listing(known, 20)}."
+        raise InputError(f"{option}: {file.name} has no column '{name}'. {hint}")
+    return found[0]

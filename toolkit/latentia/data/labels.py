@@ -22,7 +22,8 @@ def is_missing(values: pd.Series) -> pd.Series:
 
 def as_numbers(values: pd.Series) -> tuple[pd.Series, pd.Series]:
     """The cells as floats, and the cells that are neither numbers nor missing."""
-    numbers = pd.to_numeric(values.astype(object), errors="coerce").astype(float)
+    cells = values.astype(object).replace("^−", "-", regex=True)  # the typeset minus sign
+    numbers = pd.to_numeric(cells, errors="coerce").astype(float)
     return numbers, values[numbers.isna() & ~is_missing(values)]
 
 

@@ -37,11 +37,10 @@ class FactorFit:
 
     @property
     def variance_explained(self) -> Array:
-        """Each factor's share of the variance that the design leaves, averaged over variables."""
-        model, used = self.model, self.model.scale > 0
-        parts = model.loadings[:, used] ** 2 * (self.scores**2).mean(axis=0)[:, None]
-        noise = model.batch_shares @ model.noise_variance[:, used]
-        return (parts / (parts.sum(axis=0) + noise)).mean(axis=1)
+        """Each factor's share of the standardised variance that the design leaves."""
+        model = self.model
+        parts = (model.loadings**2).sum(axis=1)
+        return parts / (parts.sum() + (model.batch_shares @ model.noise_variance).sum())
 
     def finding(self) -> str:
         """The result in a sentence."""
