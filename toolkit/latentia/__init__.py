@@ -7,20 +7,24 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from latentia.api.bfr import BFR as BFR
+    from latentia.api.glfm import GLFM as GLFM
     from latentia.api.loading import load as load
     from latentia.contracts import InputError as InputError
     from latentia.contracts import LatentiaWarning as LatentiaWarning
     from latentia.data.files import read_table as read_table
     from latentia.data.simulate import simulate_studies as simulate_studies
+    from latentia.data.simulate_tables import simulate_table as simulate_table
 
 # Resolved on first use, so that importing latentia (and `latentia --help`) stays quick.
 _HOMES = {
     "BFR": "api.bfr",
+    "GLFM": "api.glfm",
     "InputError": "contracts",
     "LatentiaWarning": "contracts",
     "load": "api.loading",
     "read_table": "data.files",
     "simulate_studies": "data.simulate",
+    "simulate_table": "data.simulate_tables",
 }
 __all__ = list(_HOMES)
 

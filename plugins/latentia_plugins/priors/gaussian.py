@@ -12,6 +12,7 @@ class Gaussian(Prior):
     name = "gaussian"
     summary = "Normal: shrinks, but is not sparse"
     quadratic = True
+    gaussian = True
 
     def default_scales(self) -> Scales:
         return {"variance": 1.0}

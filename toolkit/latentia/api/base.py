@@ -109,3 +109,9 @@ def seed_of(random_state: Any) -> int | None:
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31 - 1))
     return None if random_state is None else whole_number("random_state", random_state, 0)
+
+
+def fresh_seed(random_state: Any) -> int:
+    """The same, but never None: even an unseeded fit records how to repeat it."""
+    seed = seed_of(random_state)
+    return int(np.random.default_rng().integers(2**31 - 1)) if seed is None else seed

@@ -7,16 +7,23 @@ from typing import Any
 
 from latentia.api.base import Fitted
 from latentia.api.bfr import BFR
+from latentia.api.glfm import GLFM
 from latentia.contracts import InputError, LatentiaWarning, Plugin, PluginError
 from latentia.contracts.registry import kind_of, resolve
+from latentia.data.columns import Column
 from latentia.data.design import Covariate, Design, Encoding
+from latentia.data.mixed import Block, Schema
 from latentia.factors.model import FactorModel
 from latentia.factors.result import FactorFit
+from latentia.features.align import Features
+from latentia.features.chains import Draws
+from latentia.features.result import FeatureFit
 from latentia.output.archive import read_archive
 
-_ESTIMATORS = {"BFR": BFR}
+_ESTIMATORS = {"BFR": BFR, "GLFM": GLFM}
 # The names of these classes and of their fields are part of the file format.
-_RECORDS = (Fitted, FactorFit, FactorModel, Design, Encoding, Covariate)
+_RECORDS: tuple[type, ...] = (Fitted, FactorFit, FactorModel, Design, Encoding, Covariate)
+_RECORDS += (FeatureFit, Schema, Block, Column, Draws, Features)
 
 
 def load(path: str | PathLike[str], plugins: Iterable[Plugin] = ()) -> Any:

@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from latentia.cli.options import Force, OutFolder, Seed, check_outputs, column_named, columns_named
+from latentia.cli.options import (
+    Force,
+    OutFolder,
+    Seed,
+    check_outputs,
+    column_named,
+    columns_named,
+    given,
+)
 
 OUTPUTS = (
     "scores.csv",
@@ -52,15 +60,10 @@ def integrate(
         "batch": samples[column_named(samples, batch, "--batch", meta)],
         "covariates": samples[columns_named(samples, covariates, "--covariates", meta)],
     }
-    given = {
-        "n_factors": n_factors,
-        "prior": prior,
-        "method": method,
-        "noise": noise,
-        "types": types,
-        "max_iter": max_iter,
-    }
-    model = BFR(random_state=seed).set_params(**{k: v for k, v in given.items() if v is not None})
+    options = given(
+        n_factors=n_factors, prior=prior, method=method, noise=noise, types=types, max_iter=max_iter
+    )
+    model = BFR(random_state=seed, **options)
     corrected = model.fit(X, **design).correct(X, **design)
 
     out.mkdir(parents=True, exist_ok=True)

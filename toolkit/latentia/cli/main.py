@@ -8,6 +8,7 @@ import typer
 
 from latentia import __version__
 from latentia.cli.demo import demo
+from latentia.cli.impute import impute
 from latentia.cli.integrate import integrate
 from latentia.cli.plugins import plugins
 
@@ -17,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, integrate, plugins):
+for command in (demo, integrate, impute, plugins):
     app.command()(command)
 
 

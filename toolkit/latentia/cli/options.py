@@ -10,6 +10,17 @@ import typer
 OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results.")]
 Seed = Annotated[int, typer.Option(help="Seed for random numbers.")]
 Force = Annotated[bool, typer.Option("--force", help="Overwrite earlier results.")]
+Sweeps = Annotated[int | None, typer.Option(help="Sweeps for each chain, warm-up included.")]
+Chains = Annotated[int | None, typer.Option(help="Number of chains.")]
+Types = Annotated[
+    str,
+    typer.Option(metavar="COL=TYPE,…", help="Such as 'visits=real,grade=low<mid<high'."),
+]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Those that were set. The defaults of the others live in the Python API alone."""
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def check_outputs(paths: Iterable[Path], force: bool, inputs: Iterable[Path] = ()) -> None:
@@ -46,3 +57,20 @@ def column_named(table: Any, name: str, option: str, file: Path) -> str:
         hint = f"Did you mean '{lower[close[0]]}'?" if close else f"It has {listing(known, 20)}."
         raise InputError(f"{option}: {file.name} has no column '{name}'. {hint}")
     return found[0]
+
+
+def named_pairs(table: Any, text: str, option: str, file: Path) -> dict[str, str]:
+    """From "column=value,…"."""
+    from latentia.contracts import InputError
+
+    pairs = [item.rpartition("=") for item in text.split(",") if item.strip()]
+    if not all(name and value.strip() for name, _, value in pairs):
+        raise InputError(f"{option} takes pairs such as column=value, not '{text}'.")
+    return {column_named(table, name, option, file): value.strip() for name, _, value in pairs}
+
+
+def types_named(table: Any, text: str, file: Path) -> dict[str, Any]:
+    return {
+        name: [label.strip() for label in kind.split("<")] if "<" in kind else kind
+        for name, kind in named_pairs(table, text, "--types", file).items()
+    }

@@ -2,14 +2,19 @@
 
 from latentia.contracts.errors import FitError, InputError, LatentiaWarning, PluginError
 from latentia.contracts.hooks import hookimpl
+from latentia.contracts.likelihood import Cells, IntervalLikelihood, Likelihood, Parameters
 from latentia.contracts.plugin import Array, Plugin
 from latentia.contracts.prior import Posterior, Prior, Scales
 
 __all__ = [
     "Array",
+    "Cells",
     "FitError",
     "InputError",
+    "IntervalLikelihood",
     "LatentiaWarning",
+    "Likelihood",
+    "Parameters",
     "Plugin",
     "PluginError",
     "Posterior",

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import pluggy
 
+from latentia.contracts.likelihood import Likelihood
 from latentia.contracts.plugin import Plugin
 from latentia.contracts.prior import Prior
 
@@ -19,7 +20,7 @@ def latentia_priors() -> Iterable[Prior]:
 
 
 @hookspec
-def latentia_likelihoods() -> Iterable[Plugin]:
+def latentia_likelihoods() -> Iterable[Likelihood]:
     """Return likelihoods, which map a latent Gaussian to a column's values."""
     raise NotImplementedError
 

@@ -16,6 +16,8 @@ class Plugin:
     """One line, shown by `latentia plugins`."""
     version: str = "1"
     """Recorded in saved fits."""
+    thread_safe: bool = True
+    """False makes every call come from the thread that started the fit."""
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"

@@ -38,6 +38,8 @@ class Prior(Plugin, ABC):
     """A mixture of a spike and a slab."""
     quadratic: bool = False
     """The EM penalty is d·m²/2, and `penalty` gives d."""
+    gaussian: bool = False
+    """A plain normal, which the feature model integrates out, learning its variance."""
 
     @abstractmethod
     def default_scales(self) -> Scales:

@@ -10,12 +10,13 @@ import pluggy
 
 from latentia.contracts import hooks
 from latentia.contracts.errors import PluginError, listing
+from latentia.contracts.likelihood import Likelihood
 from latentia.contracts.plugin import Plugin
 from latentia.contracts.prior import Prior
 
 KINDS: dict[str, tuple[str, type[Plugin]]] = {
     "prior": ("latentia_priors", Prior),
-    "likelihood": ("latentia_likelihoods", Plugin),
+    "likelihood": ("latentia_likelihoods", Likelihood),
     "test": ("latentia_tests", Plugin),
 }
 

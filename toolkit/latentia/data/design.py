@@ -10,7 +10,7 @@ from pandas.api import types as dtypes
 
 from latentia.contracts import Array, InputError
 from latentia.contracts.errors import listing
-from latentia.data.labels import align, check_spellings, is_missing, refuse_mostly_numeric
+from latentia.data.labels import align, codes_of, is_missing, levels_of, refuse_mostly_numeric
 
 MOST_LEVELS = 50
 """Of a text covariate. More than this is usually an ID or free text."""
@@ -38,7 +38,7 @@ class Covariate:
 
     def encode(self, values: pd.Series) -> Array:
         if self.levels is not None:
-            codes = _codes(values, self.levels, f"The covariate '{self.name}' has levels", "")
+            codes = codes_of(values, self.levels, f"The covariate '{self.name}' has levels", "")
             return (codes[:, None] == np.arange(1, len(self.levels))).astype(float)
         numbers = pd.to_numeric(values, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
         if not np.isfinite(numbers).all():
@@ -77,7 +77,7 @@ class Encoding:
     def _design(self, labels: pd.Series | None, table: pd.DataFrame) -> Design:
         codes = np.zeros(len(table), dtype=np.intp)
         if labels is not None:
-            codes = _codes(labels, self.batches, "There are batches", _NEW_BATCH)
+            codes = codes_of(labels, self.batches, "There are batches", _NEW_BATCH)
         columns = [covariate.encode(table[covariate.name]) for covariate in self.covariates]
         return Design(codes, np.hstack([np.empty((len(table), 0)), *columns]))
 
@@ -91,7 +91,7 @@ def learn_design(
     """Check and encode the training design. pandas inputs are matched by index if `labelled`."""
     labels = _batch_labels(batch, samples, labelled)
     table = _covariate_table(covariates, samples, labelled, None)
-    batches = None if labels is None else _levels(labels, "batch")
+    batches = None if labels is None else levels_of(labels, "batch")
     if labels is not None and (labels.value_counts() == 1).sum() > len(labels) / 2:
         name = "batch" if labels.name is None else f"The batch '{labels.name}'"
         raise InputError(
@@ -173,30 +173,13 @@ def _learn_covariate(name: str, values: pd.Series) -> Covariate:
         if pd.to_numeric(values, errors="coerce").notna().all():
             return Covariate(name, None)
         refuse_mostly_numeric(values, what)
-    levels = _levels(values, what)
+    levels = levels_of(values, what)
     if len(levels) > min(MOST_LEVELS, max(len(values) // 2, 2)):
         raise InputError(
             f"{what} has {len(levels):,} different labels for {len(values):,} samples, so it "
             "looks like an ID, a date or free text. Leave it out, or group its labels."
         )
     return Covariate(name, levels)
-
-
-def _levels(values: pd.Series, what: str) -> pd.Index:
-    """The labels in use: in a categorical's own order, otherwise sorted."""
-    levels = pd.Categorical(values).remove_unused_categories().categories
-    check_spellings(levels, what)
-    return levels
-
-
-def _codes(values: pd.Series, levels: pd.Index, what: str, remedy: str) -> NDArray[np.intp]:
-    codes = levels.astype(object).get_indexer(values.astype(object))
-    if (codes < 0).any():
-        raise InputError(
-            f"{what} that the fit has not seen: {listing(values[codes < 0].unique())}. "
-            f"It knows {listing(levels)}. {remedy}".strip()
-        )
-    return codes
 
 
 def within_batches(values: Array, batch: NDArray[np.intp]) -> tuple[Array, Array]:

@@ -37,12 +37,23 @@ def read_table(path: str | PathLike[str], *, index: bool = False) -> pd.DataFram
 
     With `index`, the first column holds IDs, which stay text and become the index.
     """
+    return _read(path, index, typed=True)
+
+
+def read_text_table(path: str | PathLike[str]) -> pd.DataFrame:
+    """The same rows and columns with each cell as it was typed, but for decimal commas."""
+    with warnings.catch_warnings(action="ignore", category=LatentiaWarning):
+        return _read(path, index=False, typed=False)
+
+
+def _read(path: str | PathLike[str], index: bool, typed: bool) -> pd.DataFrame:
     name = Path(path).name
     try:
         with pa.input_stream(path) as stream:
             text = stream.read().decode("utf-8-sig")
         layout = _layout(text, name)
-        table = _parse(text, layout, index, name)
+        n_text = int(index) if typed else len(layout.names)
+        table = _parse(text, layout, n_text, name)
     except UnicodeDecodeError as error:
         raise InputError(
             f"{name} is not UTF-8 text (byte {error.start + 1:,}). It may be UTF-16, a Windows "
@@ -50,7 +61,7 @@ def read_table(path: str | PathLike[str], *, index: bool = False) -> pd.DataFram
         ) from error
     except (OSError, csv.Error, pa.ArrowInvalid) as error:
         raise InputError(f"{name} cannot be read: {error}") from error
-    table = _tidy(table, layout, index)
+    table = _tidy(table, layout, n_text, index)
     if table.empty:
         raise InputError(f"{name} has no rows of data, or only one column.")
     return table
@@ -115,7 +126,7 @@ def _decimal_mark(text: str, delimiter: str, name: str) -> str:
     return "."
 
 
-def _parse(text: str, layout: _Layout, index: bool, name: str) -> pd.DataFrame:
+def _parse(text: str, layout: _Layout, n_text: int, name: str) -> pd.DataFrame:
     ragged = []
 
     def on_ragged(row: arrow_csv.InvalidRow) -> str:
@@ -138,7 +149,7 @@ def _parse(text: str, layout: _Layout, index: bool, name: str) -> pd.DataFrame:
             delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
         ),
         arrow_csv.ConvertOptions(
-            column_types={"0": pa.string()} if index else {},
+            column_types=dict.fromkeys(positions[:n_text], pa.string()),
             null_values=MISSING_MARKS,
             true_values=["TRUE", "True", "true"],
             false_values=["FALSE", "False", "false"],
@@ -159,29 +170,31 @@ def _parse(text: str, layout: _Layout, index: bool, name: str) -> pd.DataFrame:
     return table.to_pandas(date_as_object=False)
 
 
-def _retyped(cells: pd.Series, decimal: str) -> pd.Series:
-    """Numbers, if only padding kept them from being read as such."""
-    if decimal == ",":
-        if (pointed := cells.str.fullmatch(r"[-+]?\d+(\.\d+|(\.\d{3})+(,\d+)?)", na=False)).any():
-            raise InputError(
-                f"The file has decimal commas, so the point in '{cells[pointed].iloc[0]}' may mark "
-                "thousands. Save it with one kind of decimal mark and no thousands separator."
-            )
-        cells = cells.str.replace(r"^([-+]?\d+),(\d+([eE][-+]?\d+)?)$", r"\1.\2", regex=True)
-    numbers, words = as_numbers(cells)
-    return cells if len(words) else numbers
+def _with_decimal_points(cells: pd.Series) -> pd.Series:
+    if (pointed := cells.str.fullmatch(r"[-+]?\d+(\.\d+|(\.\d{3})+(,\d+)?)", na=False)).any():
+        raise InputError(
+            f"The file has decimal commas, so the point in '{cells[pointed].iloc[0]}' may mark "
+            "thousands. Save it with one kind of decimal mark and no thousands separator."
+        )
+    return cells.str.replace(r"^([-+]?\d+),(\d+([eE][-+]?\d+)?)$", r"\1.\2", regex=True)
 
 
-def _tidy(table: pd.DataFrame, layout: _Layout, index: bool) -> pd.DataFrame:
+def _tidy(table: pd.DataFrame, layout: _Layout, n_text: int, index: bool) -> pd.DataFrame:
     """Trim text, mark its gaps, and drop the blank rows and columns that spreadsheets leave."""
+    filled = table.notna().to_numpy(copy=True)
     for position in table.select_dtypes(["object", "string"]):
-        if pd.api.types.infer_dtype(table[position]) == "string":
-            cells = table[position].str.strip().replace(re.compile(_GUARD), "", regex=True)
-            if index and position == "0":
-                table[position] = cells.mask(cells == "")  # a gene may be named NA
-            else:
-                table[position] = _retyped(cells.mask(cells.isin(MISSING_MARKS)), layout.decimal)
-    filled = table.notna().to_numpy()
+        if pd.api.types.infer_dtype(table[position]) != "string":
+            continue
+        cells = table[position].str.strip().replace(re.compile(_GUARD), "", regex=True)
+        is_id = index and position == "0"
+        gaps = cells.isin([""] if is_id else MISSING_MARKS)  # a gene may be named NA
+        filled[:, int(position)] = ~gaps
+        if layout.decimal == "," and not is_id:
+            cells = _with_decimal_points(cells)
+        if int(position) >= n_text:
+            numbers, words = as_numbers(cells)  # padding may have hidden a column of numbers
+            cells = cells.mask(gaps) if len(words) else numbers
+        table[position] = cells
     kept = filled.any(axis=0) | (pd.Index(layout.names) != "")
     if not (kept.all() and filled.any(axis=1).all()):
         table = table.loc[filled.any(axis=1), kept].reset_index(drop=True)

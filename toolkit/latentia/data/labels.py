@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from latentia.contracts import InputError
 from latentia.contracts.errors import listing
@@ -22,6 +23,8 @@ def is_missing(values: pd.Series) -> pd.Series:
 
 def as_numbers(values: pd.Series) -> tuple[pd.Series, pd.Series]:
     """The cells as floats, and the cells that are neither numbers nor missing."""
+    if pd.api.types.is_numeric_dtype(values):
+        return values.astype(float), values.iloc[:0]
     cells = values.astype(object).replace("^−", "-", regex=True)  # the typeset minus sign
     numbers = pd.to_numeric(cells, errors="coerce").astype(float)
     return numbers, values[numbers.isna() & ~is_missing(values)]
@@ -71,7 +74,24 @@ def _by_id(table: pd.DataFrame, samples: pd.Index, what: str) -> pd.DataFrame:
     return table.reindex(samples)
 
 
-def check_spellings(levels: pd.Index, what: str) -> None:
+def levels_of(values: pd.Series, what: str) -> pd.Index:
+    """The labels in use: in a categorical's own order, otherwise sorted."""
+    levels = pd.Categorical(values).remove_unused_categories().categories
+    _check_spellings(levels, what)
+    return levels
+
+
+def codes_of(values: pd.Series, levels: pd.Index, what: str, remedy: str) -> NDArray[np.intp]:
+    codes = levels.astype(object).get_indexer(values.astype(object))
+    if (codes < 0).any():
+        raise InputError(
+            f"{what} that the fit has not seen: {listing(values[codes < 0].unique())}. "
+            f"It knows {listing(levels)}. {remedy}".strip()
+        )
+    return codes
+
+
+def _check_spellings(levels: pd.Index, what: str) -> None:
     """Refuse labels that differ only in case or spaces."""
     spellings = defaultdict(list)
     for level in levels:

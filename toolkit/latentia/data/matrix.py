@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 
 from latentia.contracts import Array, InputError
 from latentia.contracts.errors import counted, listing
-from latentia.data.labels import as_numbers
+from latentia.data.columns import numbers_in
 
 
 @dataclass(frozen=True)
@@ -105,16 +105,7 @@ def as_matrix(X: Any) -> Matrix:
     )
 
 
-def _numeric(column: pd.Series) -> pd.Series:
+def _numeric(column: pd.Series) -> Array:
     if column.dtype.kind in "cmM":
         raise InputError(f"The variable '{column.name}' holds {column.dtype} values. Leave it out.")
-    numbers, words = as_numbers(column)
-    if len(words):
-        remedy = (
-            "Correct those cells." if numbers.count() else "Leave it out, or make it the index."
-        )
-        raise InputError(
-            f"The variable '{column.name}' must hold numbers, but has {listing(words.unique(), 3)} "
-            f"in the rows {listing(words.index, 3)}. {remedy}"
-        )
-    return numbers
+    return numbers_in(column)

@@ -20,6 +20,7 @@ from latentia.contracts.registry import kind_of
 from latentia.output.atomic import replacing
 
 FORMAT = 1
+_ARROW_OBJECTS = ("date", "time", "datetime", "decimal")
 _MANIFEST = "latentia.json"
 
 PluginFinder = Callable[[str, str, str], Plugin]
@@ -115,7 +116,7 @@ class _Writer:
                 values = column.array
                 parts = [np.asarray(values.codes), values.categories, bool(values.ordered)]
                 layout.append({"categorical": self.encode(parts)})
-            elif column.dtype == object and pd.api.types.infer_dtype(column) != "date":
+            elif column.dtype == object and pd.api.types.infer_dtype(column) not in _ARROW_OBJECTS:
                 layout.append({"objects": self.encode(list(column))})
             else:
                 layout.append(str(len(typed)))

@@ -11,7 +11,7 @@ from pyarrow import csv as arrow_csv
 
 from latentia.output.atomic import replacing
 
-_FORMULA = re.compile(r"\s*(?![-+][\d.]*$)[=+\-@]")
+_FORMULA = re.compile(r"\s*(?![-+][\d.]*([eE][-+]?\d+)?$)[=+\-@]")
 
 
 def _guarded(value: object) -> str:

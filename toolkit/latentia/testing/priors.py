@@ -1,11 +1,10 @@
 """Check a prior's closed forms against numerical integration of its own density."""
 
-from typing import Any
-
 import numpy as np
 
 from latentia.contracts import Array, Prior, Scales
 from latentia.contracts.registry import resolve
+from latentia.testing.agreement import agree
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
 _DRAWS = 4000
@@ -29,7 +28,7 @@ def check_prior(
     if plugin.proper:
         m, weights = _grid(0, 1e3)
         total = weights @ np.exp(plugin.log_density(m, scales, log_odds))
-        _agree(plugin, "log_density's integral", total, 1, 1e-4)
+        agree(plugin, "log_density's integral", total, 1, 1e-4)
     _check_posterior(plugin, a, b, scales, log_odds)
     _check_em(plugin, a, b, scales, log_odds)
     _check_draws(plugin, a, b, scales, log_odds)
@@ -37,17 +36,6 @@ def check_prior(
     for learned in (plugin.start_scales(a, b), plugin.update_scales(a, posterior, scales)):
         if set(learned) != set(scales) or not np.isfinite(list(learned.values())).all():
             raise AssertionError(f"The prior '{plugin.name}' learned the scales {learned}.")
-
-
-def _agree(prior: Prior, what: str, found: Any, expected: Any, tolerance: Any) -> None:
-    close = np.abs(np.subtract(found, expected)) <= tolerance
-    if not np.all(close):
-        case = np.argmin(close)
-        got, wanted = (np.broadcast_to(v, close.shape).flat[case] for v in (found, expected))
-        raise AssertionError(
-            f"The prior '{prior.name}' is inconsistent: {what} is {got:.10g}, where {wanted:.10g} "
-            "was expected."
-        )
 
 
 def _grid(centre: float, error: float) -> tuple[Array, Array]:
@@ -75,7 +63,7 @@ def _check_posterior(prior: Prior, a: Array, b: Array, scales: Scales, log_odds:
     for name, got, wanted, tolerance in zip(found._fields, found, exact, tolerances, strict=False):
         if np.shape(got) != a.shape:
             raise AssertionError(f"The prior '{prior.name}' gives a {name} of the wrong shape.")
-        _agree(prior, f"the posterior {name}", got, wanted, tolerance)
+        agree(prior, f"the posterior {name}", got, wanted, tolerance)
 
 
 def _check_em(prior: Prior, a: Array, b: Array, scales: Scales, log_odds: float) -> None:
@@ -93,10 +81,10 @@ def _check_em(prior: Prior, a: Array, b: Array, scales: Scales, log_odds: float)
             if included < 1:
                 value += (1 - included) * spike
             slack = 1e-10 + 1e-13 * abs(value.max())
-            _agree(prior, "the value that em_update reaches", value[0], value.max(), slack)
+            agree(prior, "the value that em_update reaches", value[0], value.max(), slack)
         if prior.quadratic:
             ridge = b / (a + prior.penalty(inclusion, scales))
-            _agree(prior, "em_update, given the penalty,", update, ridge, 1e-9 * np.abs(ridge))
+            agree(prior, "em_update, given the penalty,", update, ridge, 1e-9 * np.abs(ridge))
 
 
 def _check_draws(prior: Prior, a: Array, b: Array, scales: Scales, log_odds: float) -> None:
@@ -105,7 +93,7 @@ def _check_draws(prior: Prior, a: Array, b: Array, scales: Scales, log_odds: flo
         return prior.draw(a.repeat(_DRAWS), b.repeat(_DRAWS), scales, log_odds, rng)
 
     m, slab = (values.reshape(len(a), _DRAWS) for values in draw())
-    _agree(prior, "a draw repeated with the same generator", draw()[0], m.ravel(), 0)
+    agree(prior, "a draw repeated with the same generator", draw()[0], m.ravel(), 0)
     exact = prior.posterior(a, b, scales, log_odds)
     squares = (m - exact.mean[:, None]) ** 2
     # Five standard errors. The floors allow for a rare component that the draws may have missed.
@@ -114,6 +102,4 @@ def _check_draws(prior: Prior, a: Array, b: Array, scales: Scales, log_odds: flo
         ("variance", squares, exact.variance, squares.var(axis=1) + 4 * exact.variance**2),
         ("inclusion", slab, exact.inclusion, exact.inclusion * (1 - exact.inclusion) + 1 / _DRAWS),
     ):
-        _agree(
-            prior, f"the draws' {name}", found.mean(axis=1), wanted, 5 * np.sqrt(spread / _DRAWS)
-        )
+        agree(prior, f"the draws' {name}", found.mean(axis=1), wanted, 5 * np.sqrt(spread / _DRAWS))

@@ -1,0 +1,61 @@
+"""Ordered labels: the number of cuts that the latent value passes."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from latentia.contracts import Array, Cells, IntervalLikelihood, Parameters
+
+
+class Ordinal(IntervalLikelihood):
+    """The first cut is fixed, and the gaps after it have standard exponential priors."""
+
+    name = "ordinal"
+    summary = "Ordered labels, with learned thresholds"
+    labels = "ordered"
+    fixed_noise = discrete = True
+    centre = "median"
+
+    def learn(self, cells: Cells) -> Parameters:
+        values = cells.values
+        below = [(values <= level).sum(axis=0) for level in range(-1, int(np.nanmax(values)) + 1)]
+        return {"cuts": np.ascontiguousarray(ndtri(below / below[-1]).T)}  # from −∞ to ∞, padded
+
+    def interval(self, cells: Cells, parameters: Parameters) -> tuple[Array, Array]:
+        codes = np.nan_to_num(cells.values).astype(int)
+        cuts, columns = parameters["cuts"], np.arange(codes.shape[1])
+        return cuts[columns, codes], cuts[columns, codes + 1]
+
+    def encode(self, cells: Cells, parameters: Parameters) -> Array:
+        return np.ascontiguousarray(np.nan_to_num(cells.values, nan=-1), dtype=np.int32)
+
+    def draw_latent(
+        self,
+        encoded: Array,
+        parameters: Parameters,
+        latent: Array,
+        mean: Array,
+        sd: Array,
+        rng: np.random.Generator,
+    ) -> Array:
+        from latentia_plugins.likelihoods.ordinal_kernels import ends_of
+
+        ends = ends_of(encoded, parameters["cuts"])
+        return super().draw_latent(ends, parameters, latent, mean, sd, rng)
+
+    def update(
+        self,
+        encoded: Array,
+        parameters: Parameters,
+        latent: Array,
+        mean: Array,
+        sd: Array,
+        rng: np.random.Generator,
+    ) -> tuple[Parameters, Array]:
+        from latentia_plugins.likelihoods.ordinal_kernels import move_cuts
+
+        cuts, latent = parameters["cuts"].copy(), latent.copy()
+        move_cuts(encoded, cuts, latent, np.ascontiguousarray(mean), rng)
+        return {"cuts": cuts}, latent
+
+    def decode(self, latent: Array, parameters: Parameters) -> Array:
+        return (latent[:, :, None] > parameters["cuts"][:, 1:]).sum(axis=2).astype(float)

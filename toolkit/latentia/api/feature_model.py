@@ -1,0 +1,157 @@
+"""What the GLFM and the C-IBP have in common."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from joblib import cpu_count
+
+from latentia.api.base import Estimator, progress_bar, whole_number
+from latentia.contracts import PluginError, Prior
+from latentia.contracts.registry import resolve
+from latentia.features.chains import Schedule
+from latentia.features.diagnostics import diagnose, traces
+from latentia.features.predictive import predictive, read_pattern
+from latentia.features.result import FeatureFit
+
+if TYPE_CHECKING:
+    from latentia.output.page import Report
+
+
+class FeatureModel(Estimator):
+    """A latent feature model of a table with mixed types and gaps.
+
+    Parameters
+    ----------
+    types : dict, optional
+        Column → a likelihood, its name, one of the letters g, p, n, o, c, or the labels of an
+        ordinal column in order. Other columns are inferred. Also one type for all columns, or a
+        list or string of letters with one for each.
+    events : dict, optional
+        Censored time column → its event column, or (event column, the value that is an event).
+    prior : str or Prior
+        Any proper prior on the weights.
+    n_sweeps : int
+        For each chain. The first half is warm-up.
+    n_chains : int
+    n_jobs : int, optional
+        Threads; by default one a chain, up to the number of cores. The result is the same.
+    random_state : int or Generator, optional
+    progress : bool, optional
+        Show a progress bar. By default it shows on a terminal.
+    """
+
+    def __init__(
+        self,
+        types: Any = None,
+        *,
+        events: dict[Any, Any] | None = None,
+        prior: str | Prior = "gaussian",
+        n_sweeps: int = 1000,
+        n_chains: int = 4,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.types = types
+        self.events = events
+        self.prior = prior
+        self.n_sweeps = n_sweeps
+        self.n_chains = n_chains
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.progress = progress
+
+    def _proper_prior(self) -> Prior:
+        prior = resolve("prior", self.prior)
+        if not prior.proper:
+            raise PluginError(
+                f"The prior '{prior.name}' is improper, so it cannot weigh one number of features "
+                f"against another. {type(self).__name__} needs a proper prior, such as 'gaussian'."
+            )
+        return prior
+
+    @contextmanager
+    def _schedule(self, stages: int = 1) -> Iterator[Schedule]:
+        n_sweeps = whole_number("n_sweeps", self.n_sweeps, 2)
+        n_chains = whole_number("n_chains", self.n_chains, 1)
+        n_jobs = (
+            cpu_count() if self.n_jobs in (None, -1) else whole_number("n_jobs", self.n_jobs, 1)
+        )
+        with progress_bar(self.progress, "sweeps", stages * n_chains * n_sweeps) as bar:
+            yield Schedule(n_sweeps, n_chains, n_jobs, bar.update)
+
+    @property
+    def _fit(self) -> FeatureFit:
+        return self._fitted.result
+
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(self._fit.seed)
+
+    def _report(self) -> "Report":
+        from latentia.output.feature_report import feature_report
+
+        return feature_report(self._fit)
+
+    def patterns(self) -> pd.DataFrame:
+        """The combinations of features that rows hold, with their counts, commonest first."""
+        return self._fit.patterns()
+
+    def predictive(self, column: Any, pattern: Any, values: Any = None) -> pd.Series:
+        """A column's probabilities or density, at `values` or over its range, under a pattern.
+
+        `pattern` is a string such as "0110", or the names of the features that are on.
+        """
+        fit = self._fit
+        return predictive(fit, column, read_pattern(fit, pattern), values, self._rng())
+
+    def diagnostics(self) -> pd.DataFrame:
+        """R-hat and effective sample size, of quantities that ignore the features' labels."""
+        return diagnose(self._fit.chains)
+
+    def to_arviz(self) -> Any:
+        """The draws as ArviZ's DataTree. Weights are NaN in a draw that lacks the feature."""
+        from arviz_base import from_dict
+
+        fit = self._fit
+        latent = fit.schema.latent_columns()
+        draws = traces(fit.chains) | {
+            "weights": fit.features.weights(fit.chains)[..., latent["position"]],
+            "noise_sd": np.stack([chain.sd for chain in fit.chains])[..., latent["position"]],
+        }
+        return from_dict(
+            {"posterior": draws},
+            coords={"feature": list(fit.names), "column": latent["label"].astype(str).tolist()},
+            dims={"weights": ["feature", "column"], "noise_sd": ["column"]},
+        )
+
+    @property
+    def types_(self) -> dict[Any, str]:
+        """The likelihood of each modelled column."""
+        schema = self._fit.schema
+        return {name: schema.column(name).likelihood.name for name in schema.names}
+
+    @property
+    def n_features_(self) -> int:
+        """How many latent features were found. The bias is not counted."""
+        return len(self._fit.names)
+
+    @property
+    def membership_(self) -> Any:
+        """Rows × features: the probability that the row holds the feature."""
+        fit = self._fit
+        values = fit.features.membership.copy()
+        return pd.DataFrame(values, fit.table.index, fit.names) if fit.labelled else values
+
+    @property
+    def weights_(self) -> Any:
+        """Features × latent columns: how far a feature moves each column's latent value."""
+        weights = self._fit.mean_weights()
+        return weights if self._fit.labelled else weights.to_numpy()
+
+    @property
+    def presence_(self) -> pd.Series:
+        """The share of all draws in which each feature appears."""
+        return pd.Series(self._fit.features.presence.mean(axis=0), self._fit.names, name="presence")

@@ -1,0 +1,112 @@
+"""The general latent feature model as a scikit-learn estimator."""
+
+import numbers
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import TransformerMixin
+
+from latentia.api.base import fresh_seed, whole_number
+from latentia.api.feature_model import FeatureModel
+from latentia.contracts import InputError
+from latentia.data.mixed import as_table, learn_schema, left_out_notes
+from latentia.features import imputation, new_rows
+from latentia.features.align import align
+from latentia.features.chains import run_chains
+from latentia.features.diagnostics import disagreement
+from latentia.features.model import Model, Rows
+from latentia.features.result import FeatureFit
+
+_CHUNK_CELLS = 50_000  # of new rows, which importance sampling multiplies
+
+
+class GLFM(TransformerMixin, FeatureModel):
+    __doc__ = FeatureModel.__doc__
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit a table with a row for each sample. Gaps may be anywhere."""
+        prior, seed, table = self._proper_prior(), fresh_seed(self.random_state), as_table(X).copy()
+        with self._schedule() as schedule:
+            schema, cells = learn_schema(table, self.types, self.events)
+            model = Model.plain(Rows(schema.blocks, cells), prior)
+            chains = run_chains(model, schedule, np.random.SeedSequence(seed))
+        features = align(chains, model.eligible, model.lead)
+        fit = FeatureFit(table, isinstance(X, pd.DataFrame), schema, chains, features, seed)
+        notes = left_out_notes(schema.left_out) + disagreement(fit)
+        return self._keep(fit, model.plugins, notes, random_state=seed)
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and return `membership_`."""
+        return self.fit(X).membership_
+
+    def impute(self, X: Any = None, *, quantile: float | None = None) -> Any:
+        """The fitted table, or new rows, with the gaps filled. All else comes back untouched.
+
+        A gap gets the predictive mean, the median if ordinal, or the likeliest label. `quantile`
+        gives that quantile in every column that has an order.
+        """
+        if quantile is None:
+            return self._filled(X, imputation.centre, self._rng())[0]
+        if not isinstance(quantile, numbers.Real) or not 0 < float(quantile) < 1:
+            raise InputError(f"quantile must be between 0 and 1, not {quantile!r}.")
+        return self._filled(X, imputation.quantile(float(quantile)), self._rng())[0]
+
+    def sample_imputations(
+        self, n: int = 20, X: Any = None, *, random_state: Any = None
+    ) -> list[Any]:
+        """`n` completed tables, each from its own posterior draw, for multiple imputation."""
+        rng = (
+            self._rng() if random_state is None else np.random.default_rng(fresh_seed(random_state))
+        )
+        return self._filled(X, whole_number("n", n, 1), rng)
+
+    def _filled(
+        self, X: Any, summary: imputation.Summary | int, rng: np.random.Generator
+    ) -> list[Any]:
+        tables = imputation.impute(self._fit, None if X is None else self._table(X), summary, rng)
+        labelled = self._fit.labelled if X is None else isinstance(X, pd.DataFrame)
+        return tables if labelled else [table.to_numpy() for table in tables]
+
+    def transform(self, X: Any) -> Any:
+        """Rows × features: the probability that each new row holds each feature."""
+        values = self._for_new_rows(X, new_rows.membership)
+        return (
+            pd.DataFrame(values, X.index, self._fit.names)
+            if isinstance(X, pd.DataFrame)
+            else values
+        )
+
+    def score_samples(self, X: Any) -> Any:
+        """The log predictive density of each row's observed cells, estimated by simulation."""
+        values = self._for_new_rows(X, new_rows.log_density)
+        return (
+            pd.Series(values, X.index, name="log_density")
+            if isinstance(X, pd.DataFrame)
+            else values
+        )
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean of `score_samples`."""
+        return float(self.score_samples(X).mean())
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return self._fit.names.to_numpy(dtype=object)
+
+    def _table(self, X: Any) -> pd.DataFrame:
+        table, columns = as_table(X), self._fit.table.columns
+        if isinstance(X, pd.DataFrame) and self._fit.labelled:
+            return table
+        if table.shape[1] != len(columns):
+            raise InputError(
+                f"X has {table.shape[1]} columns, but the model was fitted on {len(columns)}."
+            )
+        return table.set_axis(columns, axis=1)
+
+    def _for_new_rows(self, X: Any, compute: Any) -> np.ndarray:
+        fit, rng = self._fit, self._rng()
+        rows = Rows(fit.schema.blocks, fit.schema.read(self._table(X)))
+        n_rows, width = rows.observed.shape
+        step = max(_CHUNK_CELLS // width, 1)
+        parts = (rows.subset(slice(start, start + step)) for start in range(0, n_rows, step))
+        return np.concatenate([compute(fit, part, rng) for part in parts])

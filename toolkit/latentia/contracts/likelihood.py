@@ -1,0 +1,137 @@
+"""The contract of a likelihood, which turns a latent normal into a column's values."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from latentia.contracts.plugin import Array, Plugin
+
+Parameters = dict[str, Array]
+"""Named arrays, each with one entry a column along its first axis."""
+
+
+class Cells(NamedTuple):
+    """A block of columns, (n, d). NaN is missing. Labels arrive as the codes 0, 1, 2, …"""
+
+    values: Array
+    censored: Array
+    """Where the true value is known only to be at least this one."""
+
+
+class Likelihood(Plugin, ABC):
+    """x = decode(y), with y ~ N(mean, sd²), for a block of columns at once.
+
+    `latent` and `mean` have shape (n, w) and `sd` has shape (w,), where w sums `widths`.
+    """
+
+    labels: Literal["none", "ordered", "unordered"] = "none"
+    """Whether the column holds labels, and whether their order means anything."""
+    fixed_noise: bool = False
+    """The latent scale is not identified, so sd is 1."""
+    discrete: bool = False
+    """The values are whole numbers."""
+    censoring: bool = False
+    """It reads `Cells.censored`."""
+    centre: Literal["mean", "median", "mode"] = "mean"
+    """Which summary of the predictive distribution fills a gap."""
+    support: str = "finite numbers"
+    """What `accepts` accepts, for messages."""
+
+    def accepts(self, values: Array) -> Array:
+        """Which of these finite values are possible."""
+        return np.ones(values.shape, dtype=bool)
+
+    @abstractmethod
+    def learn(self, cells: Cells) -> Parameters:
+        """Parameters that give the latent values a spread of about 1."""
+
+    def widths(self, parameters: Parameters) -> Array:
+        """Latent columns for each column."""
+        return np.ones(len(next(iter(parameters.values()))), dtype=int)
+
+    @abstractmethod
+    def encode(self, cells: Cells, parameters: Parameters) -> Any:
+        """Whatever `draw_latent` and `update` need of the data. It must outlast an `update`."""
+
+    @abstractmethod
+    def draw_latent(
+        self,
+        encoded: Any,
+        parameters: Parameters,
+        latent: Array,
+        mean: Array,
+        sd: Array,
+        rng: np.random.Generator,
+    ) -> Array:
+        """A Gibbs step. Whatever `latent` is, the result decodes to the data."""
+
+    def update(
+        self,
+        encoded: Any,
+        parameters: Parameters,
+        latent: Array,
+        mean: Array,
+        sd: Array,
+        rng: np.random.Generator,
+    ) -> tuple[Parameters, Array]:
+        """A step that keeps the joint posterior of the parameters and the latent values."""
+        return parameters, latent
+
+    @abstractmethod
+    def log_probability(
+        self, cells: Cells, parameters: Parameters, mean: Array, sd: Array
+    ) -> Array:
+        """(n, d): log probability, or log density in the values' units. 0 for a missing cell."""
+
+    @abstractmethod
+    def decode(self, latent: Array, parameters: Parameters) -> Array:
+        """The (n, d) values."""
+
+
+class IntervalLikelihood(Likelihood):
+    """A likelihood under which each cell says only that one latent value lies in an interval."""
+
+    @abstractmethod
+    def interval(self, cells: Cells, parameters: Parameters) -> tuple[Array, Array]:
+        """Lower and upper ends, equal for an exact value. Missing cells may give anything."""
+
+    def log_slope(self, cells: Cells, parameters: Parameters) -> Array:
+        """log |dy/dx|, for exact values."""
+        return np.zeros_like(cells.values)
+
+    def encode(self, cells: Cells, parameters: Parameters) -> Any:
+        missing = np.isnan(cells.values)
+        lower, upper = self.interval(cells, parameters)
+        ends = np.where(missing, -np.inf, lower), np.where(missing, np.inf, upper)
+        return tuple(map(np.ascontiguousarray, ends))
+
+    def draw_latent(
+        self,
+        encoded: Any,
+        parameters: Parameters,
+        latent: Array,
+        mean: Array,
+        sd: Array,
+        rng: np.random.Generator,
+    ) -> Array:
+        from latentia.numerics.truncated import draw_between
+
+        return draw_between(*encoded, np.ascontiguousarray(mean), np.ascontiguousarray(sd), rng)
+
+    def log_probability(
+        self, cells: Cells, parameters: Parameters, mean: Array, sd: Array
+    ) -> Array:
+        lower, upper = IntervalLikelihood.encode(self, cells, parameters)
+        low, high = (lower - mean) / sd, (upper - mean) / sd
+        with np.errstate(all="ignore"):
+            # An interval too narrow for a difference of probabilities is a density times a width.
+            narrow = high - low < 1e-6
+            size = self.log_slope(cells, parameters) if narrow.any() else 0.0
+            size = np.where(lower == upper, size, np.log(upper - lower))
+            result = size - np.log(sd) - ((low + high) ** 2 / 4 + np.log(2 * np.pi)) / 2
+            low, high = low[~narrow], high[~narrow]
+            near, far = log_ndtr(np.minimum(high, -low)), log_ndtr(np.minimum(low, -high))
+            result[~narrow] = near + np.log(-np.expm1(far - near))
+        return result

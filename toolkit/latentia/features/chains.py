@@ -1,0 +1,149 @@
+"""Run chains on threads, keeping a fixed number of draws from each."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from latentia.contracts import Array, FitError, Parameters
+from latentia.contracts.limits import require_memory
+from latentia.features.collapsed import Regression, open_columns
+from latentia.features.model import Model, State
+from latentia.features.start import first_state, search
+from latentia.features.sweep import sweep
+
+KEPT = 100
+"""Draws kept from the second half of each chain."""
+
+
+@dataclass(frozen=True)
+class Draws:
+    """One chain's draws along the first axis, padded with empty features to one number."""
+
+    packed: Array
+    """z', eight rows to a byte: (draws, 1 + k, ⌈n/8⌉)."""
+    weights: Array
+    sd: Array
+    parameters: list[Parameters]
+    traces: dict[str, Array]
+    """Quantities that do not depend on the features' labels."""
+    score: float
+    """About the log posterior of z, for ranking chains."""
+
+    def __len__(self) -> int:
+        return len(self.sd)
+
+    def z(self, draw: int, n_rows: int) -> Array:
+        return np.unpackbits(self.packed[draw], axis=1, count=n_rows).T
+
+    def parameters_at(self, draw: int) -> list[Parameters]:
+        return [{name: values[draw] for name, values in own.items()} for own in self.parameters]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    n_sweeps: int
+    n_chains: int
+    n_jobs: int
+    on_sweep: Callable[[], object] = lambda: None
+
+
+class _Stopped(Exception):
+    """Another thread was interrupted or failed."""
+
+
+def run_chains(
+    model: Model, schedule: Schedule, seed: np.random.SeedSequence, z: Array | None = None
+) -> list[Draws]:
+    """Each chain has its own stream, so the result does not depend on the number of threads."""
+    threads = min(schedule.n_jobs, schedule.n_chains)
+    n_jobs = threads if all(plugin.thread_safe for plugin in model.plugins) else 1
+    n_rows, width = model.rows.observed.shape
+    cells = n_rows * width * (4 + 5 * n_jobs) + 3 * n_jobs * min(n_rows, width) ** 2
+    require_memory(8 * cells, f"Fitting {n_rows:,} rows", "Use fewer rows, columns or jobs.")
+    stop = threading.Event()
+
+    def check() -> None:
+        if stop.is_set():
+            raise _Stopped
+
+    def on_sweep() -> None:
+        check()
+        schedule.on_sweep()
+
+    def run(stream: np.random.SeedSequence) -> Draws:
+        rng = np.random.default_rng(stream)
+        state = first_state(model, rng, z)
+        search(model, state, rng, check)
+        return sample(model, state, schedule.n_sweeps, rng, on_sweep)
+
+    try:
+        with threadpool_limits(1):
+            return Parallel(n_jobs, backend="threading")(
+                map(delayed(run), seed.spawn(schedule.n_chains))
+            )
+    finally:
+        stop.set()
+
+
+def sample(
+    model: Model,
+    state: State,
+    n_sweeps: int,
+    rng: np.random.Generator,
+    on_sweep: Callable[[], object],
+) -> Draws:
+    warm_up = n_sweeps // 2
+    keep = set(
+        np.linspace(n_sweeps - 1, warm_up, min(KEPT, n_sweeps - warm_up)).round().astype(int)
+    )
+    state.log_odds = np.zeros(state.z.shape[1])
+    packed, weights, sd, parameters, traces = [], [], [], [], []
+    for index in range(n_sweeps):
+        sweep(model, state, rng, model.prior.gaussian)
+        on_sweep()
+        if index in keep:
+            packed.append(np.packbits(state.z.T, axis=1))
+            weights.append(state.weights.copy())
+            sd.append(state.sd)
+            parameters.append(state.parameters)
+            traces.append(_summaries(model, state))
+    if not np.isfinite([list(trace.values()) for trace in traces]).all():
+        raise FitError("The sampler's state is no longer finite. Check any plugins of your own.")
+    fit = Regression.of(model, state).fit(open_columns(model, state))
+    likelihood = model.rows.log_likelihood(state.parameters, state.z @ state.weights, state.sd)
+    return Draws(
+        _padded(packed),
+        _padded(weights),
+        np.stack(sd),
+        [_stacked(list(block)) for block in zip(*parameters, strict=True)],
+        _stacked(traces),
+        float(likelihood.sum() + fit.log_prior),
+    )
+
+
+def _summaries(model: Model, state: State) -> dict[str, float]:
+    z = state.z.astype(float)
+    shares = z.sum(axis=0) / len(z)
+    covariance = z.T @ z / len(z) - np.outer(shares, shares)
+    signal = np.einsum("kd,kd->d", state.weights, covariance @ state.weights)
+    return {
+        "n_features": z.shape[1] - 1,
+        "alpha": state.alpha,
+        "membership_variance": float(covariance.trace()),
+        "variance_explained": float(np.mean(signal / (signal + state.sd**2))),
+    }
+
+
+def _padded(arrays: list[Array]) -> Array:
+    result = np.zeros((len(arrays), max(map(len, arrays)), arrays[0].shape[1]), arrays[0].dtype)
+    for target, array in zip(result, arrays, strict=True):
+        target[: len(array)] = array
+    return result
+
+
+def _stacked(records: list[dict]) -> dict[str, Array]:
+    return {name: np.array([record[name] for record in records]) for name in records[0]}

@@ -1,0 +1,125 @@
+"""The posterior of the features under Gaussian weights, with weights and noise integrated out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.special import gammaln
+
+from latentia.contracts import Array, FitError
+from latentia.features.model import BIAS_VARIANCE, NOISE_RATE, NOISE_SHAPE, Model, State
+
+
+@dataclass(frozen=True)
+class Regression:
+    """The latent values, less what frozen features explain, on the buffet's customers."""
+
+    target: Array
+    squares: Array
+    """Over all rows, customers or not."""
+    n_rows: int
+    free_noise: Array
+    n_bias: int
+    """1, or 0 if the bias is frozen."""
+    spread: float
+    alpha: float
+
+    @classmethod
+    def of(cls, model: Model, state: State) -> "Regression":
+        target, frozen = state.latent, len(model.frozen)
+        if frozen:
+            target = target - state.z[:, :frozen] @ model.frozen
+        squares = np.einsum("nd,nd->d", target, target)
+        return cls(
+            target[model.eligible] if frozen else target,
+            squares,
+            len(target),
+            model.rows.free_noise,
+            int(not frozen),
+            state.spread,
+            state.alpha,
+        )
+
+    def fit(self, z: Array, cross: Array | None = None, soft: bool = False) -> "Fit":
+        """For float columns z, the bias first if there is one. `soft` ones hold probabilities."""
+        gram = z.T @ z
+        counts = z.sum(axis=0) if soft else gram.diagonal().copy()
+        gram.flat[:: len(gram) + 1] = counts + 1 / self.spread
+        if self.n_bias:
+            gram[0, 0] += 1 / BIAS_VARIANCE - 1 / self.spread
+        cross = z.T @ self.target if cross is None else cross
+        root = gram
+        if len(gram):
+            factor, failed = dpotrf(gram, lower=True)
+            if failed:
+                raise FitError("The sampler broke down. Look for extreme values in the table.")
+            root = dtrtri(factor, lower=True)[0]
+        return Fit(self, z, counts, cross, root, root @ cross)
+
+
+def open_columns(model: Model, state: State) -> Array:
+    """The part of z that `Regression.fit` takes."""
+    frozen = len(model.frozen)
+    return (state.z[model.eligible, frozen:] if frozen else state.z).astype(float)
+
+
+def set_open_columns(model: Model, state: State, columns: Array) -> None:
+    frozen = len(model.frozen)
+    z = np.zeros((len(state.z), frozen + columns.shape[1]), dtype=np.uint8)
+    z[:, :frozen], z[model.eligible, frozen:] = state.z[:, :frozen], columns
+    state.z = z
+
+
+@dataclass(frozen=True)
+class Fit:
+    regression: Regression
+    z: Array
+    counts: Array
+    cross: Array
+    root: Array
+    """root'·root is the weights' posterior covariance over σ²."""
+    projected: Array
+    """root · cross."""
+
+    @property
+    def mean(self) -> Array:
+        return self.root.T @ self.projected
+
+    @cached_property
+    def misfit(self) -> Array:
+        explained = np.einsum("kd,kd->d", self.projected, self.projected)
+        return np.maximum(self.regression.squares - explained, 0)
+
+    @property
+    def noise_shape(self) -> float:
+        return NOISE_SHAPE + self.regression.n_rows / 2
+
+    @property
+    def noise_rate(self) -> Array:
+        return NOISE_RATE + self.misfit / 2
+
+    @cached_property
+    def log_prior(self) -> float:
+        """The buffet's weight for these features, with the Occam factor of their weights."""
+        given, n = self.regression, len(self.z)
+        counts = self.counts[given.n_bias :]
+        buffet = (gammaln(counts) + gammaln(n - counts + 1)).sum()
+        buffet += len(counts) * (np.log(given.alpha) - gammaln(n + 1))
+        occam = np.log(self.root.diagonal()).sum() - len(counts) * np.log(given.spread) / 2
+        return float(buffet + len(self.misfit) * occam)
+
+    @cached_property
+    def log_posterior(self) -> float:
+        """Up to a constant."""
+        free = self.regression.free_noise
+        loss = np.where(free, self.noise_shape * np.log(self.noise_rate), self.misfit / 2)
+        return self.log_prior - float(loss.sum())
+
+    def edited(self, dropped: list[int], added: list[Array], soft: bool = False) -> "Fit":
+        """With some columns dropped and others put at the end."""
+        kept = [k for k in range(self.z.shape[1]) if k not in dropped]
+        cross = np.vstack(
+            [self.cross[kept], *(column @ self.regression.target for column in added)]
+        )
+        return self.regression.fit(np.column_stack([self.z[:, kept], *added]), cross, soft)

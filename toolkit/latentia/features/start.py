@@ -1,0 +1,184 @@
+"""Start values: a greedy search over whole features, with sweeps between its rounds.
+
+The search holds each membership as a probability and climbs the mean-field bound, which, unlike
+the posterior of one draw of z, does not punish a feature for being uncertain.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy.special import entr, expit
+
+from latentia.contracts import Array
+from latentia.features.collapsed import Fit, Regression, open_columns, set_open_columns
+from latentia.features.model import Model, State
+from latentia.features.sweep import finish_sweep, sweep
+
+_MOST_ROUNDS = 10
+_SWEEPS_A_ROUND = 6
+_MOST_BIRTHS = 16
+_EDITS_TRIED = 4
+
+
+def first_state(model: Model, rng: np.random.Generator, z: Array | None = None) -> State:
+    """With these columns of z, or the bias alone, and latent values that match the data."""
+    rows = model.rows
+    n_rows, width = rows.observed.shape
+    z = np.ones((n_rows, 1), np.uint8) if z is None else z.astype(np.uint8)
+    weights = np.zeros((z.shape[1], width))
+    weights[: len(model.frozen)] = model.frozen
+    parameters = [block.parameters for block in rows.blocks]
+    state = State(z, weights, np.ones(width), np.zeros((n_rows, width)), parameters)
+    rows.draw_latent(state.latent, parameters, z, weights, state.sd, rng)
+    settle(model, state, rng)
+    return state
+
+
+def settle(model: Model, state: State, rng: np.random.Generator, count: int = 4) -> None:
+    """Let weights and latent values catch up with z."""
+    for _ in range(count):
+        finish_sweep(
+            model, state, Regression.of(model, state).fit(open_columns(model, state)), rng, True
+        )
+
+
+def search(
+    model: Model, state: State, rng: np.random.Generator, on_step: Callable[[], object]
+) -> None:
+    """Stop once a round has changed nothing."""
+    for index in range(_MOST_ROUNDS):
+        regression = Regression.of(model, state)
+        before = _climb(regression.fit(open_columns(model, state)), 3)
+        fit = _pruned(before, on_step)
+        births = _births(fit, rng)
+        # Together, independent features help each other. Singly, they escape bad company.
+        for trial in [births] + [[birth] for birth in births[:3]] * (len(births) > 1):
+            grown = _pruned(_climb(fit.edited([], trial, soft=True), 8), on_step) if trial else fit
+            if _bound(grown) > _bound(fit) + 1:
+                fit = grown
+                break
+        z = rng.random(fit.z.shape) < fit.z
+        set_open_columns(model, state, z[:, z.any(axis=0)])
+        settle(model, state, rng, 2)
+        for _ in range(_SWEEPS_A_ROUND):
+            sweep(model, state, rng, collapse=True)
+            on_step()
+        sizes = {int((each.counts > 0.01 * len(z)).sum()) for each in (fit, before)}
+        if index and len(sizes) == 1 and _bound(fit) < _bound(before) + 0.01 * len(z):
+            break
+
+
+def _bound(fit: Fit) -> float:
+    return fit.log_posterior + float((entr(fit.z) + entr(1 - fit.z)).sum())
+
+
+def _precision(fit: Fit) -> Array:
+    return np.where(fit.regression.free_noise, fit.noise_shape / fit.noise_rate, 1.0)
+
+
+def _climb(fit: Fit, steps: int) -> Fit:
+    """Mean-field updates, which also drop the features that have emptied."""
+    given = fit.regression
+    for _ in range(steps if len(fit.counts) > given.n_bias else 0):
+        mean, z = fit.mean, fit.z.T.copy()
+        weighted = mean * _precision(fit)
+        overlap = weighted @ mean.T + mean.shape[1] * fit.root.T @ fit.root
+        odds = np.log(fit.counts / (z.shape[1] + 1 - fit.counts)) - overlap.diagonal() / 2
+        pull = weighted @ given.target.T + odds[:, None]
+        np.fill_diagonal(overlap, 0)
+        for k in range(given.n_bias, len(z)):
+            z[k] = expit(pull[k] - overlap[k] @ z)
+        fit = given.fit(z[z.sum(axis=1) > 0.5].T, soft=True)
+    return fit
+
+
+def _edits(fit: Fit) -> Iterator[tuple[list[int], list[Array]]]:
+    """Drop a feature, or rewrite two that are related by their holders or their weights."""
+    first, z = fit.regression.n_bias, fit.z
+    count = z.shape[1] - first
+    yield from (([k], []) for k in range(first, z.shape[1]))
+    if count < 2:
+        return
+    with np.errstate(all="ignore"):
+        related = np.abs(np.corrcoef(z[:, first:].T))
+        unit = fit.mean[first:] * np.sqrt(_precision(fit))
+        unit /= np.linalg.norm(unit, axis=1, keepdims=True)
+    related = np.triu(np.nan_to_num(related + np.abs(unit @ unit.T)), 1)
+    for flat in np.argsort(-related, axis=None)[: min(count, 8)]:
+        j, k = (first + int(index) for index in divmod(flat, count))
+        if related.flat[flat] < 0.5:
+            return
+        a, b = z[:, j], z[:, k]
+        yield [j, k], [a + b - a * b]
+        yield [j, k], [a * b]
+        yield [j, k], [a * (1 - b)]
+        yield [j, k], [b * (1 - a)]
+        yield from (([one], [a + b - 2 * a * b]) for one in (j, k))
+
+
+def _pruned(fit: Fit, on_step: Callable[[], object]) -> Fit:
+    """Take the edits that raise the bound. A first look ranks them, and the best few climb."""
+    while True:
+        on_step()
+        entropy = (entr(fit.z) + entr(1 - fit.z)).sum(axis=0)
+        ranked = []
+        for dropped, added in _edits(fit):
+            if all(column.sum() > 0.5 for column in added):
+                value = fit.edited(dropped, added, soft=True).log_posterior - entropy[dropped].sum()
+                value += sum((entr(column) + entr(1 - column)).sum() for column in added)
+                ranked.append((value, dropped, added))
+        ranked.sort(key=lambda entry: -entry[0])
+        least = _bound(_climb(fit, 2)) + 0.1
+        for _, dropped, added in ranked[:_EDITS_TRIED]:
+            trial = _climb(fit.edited(dropped, added, soft=True), 3)
+            if _bound(trial) > least:
+                fit = trial
+                break
+        else:
+            return fit
+
+
+def _births(fit: Fit, rng: np.random.Generator) -> list[Array]:
+    """Independent components of the residual that stand above its noise, each cut in two."""
+    residual = (fit.regression.target - fit.z @ fit.mean) * np.sqrt(_precision(fit))
+    shift = residual.mean(axis=0)
+    residual -= shift
+    n, width = residual.shape
+    if n < 4:
+        return []
+    tall = n > width
+    values, vectors = np.linalg.eigh(residual.T @ residual if tall else residual @ residual.T)
+    edge = values.sum() / (n * width) * (np.sqrt(n) + np.sqrt(width)) ** 2
+    count = int(np.clip((values > edge).sum(), 1, _MOST_BIRTHS))
+    sources = vectors[:, : -count - 1 : -1]
+    sources = residual @ sources if tall else sources
+    sources = sources / np.maximum(sources.std(axis=0), 1e-12)
+    births = [_cut(source) for source in _unmix(sources, rng).T]
+    if n * shift @ shift > 3 * width:  # under a frozen bias, all customers may share a shift
+        births.append(np.full(n, 0.9))
+    return [birth for birth in births if birth.sum() > 0.5]
+
+
+def _unmix(sources: Array, rng: np.random.Generator) -> Array:
+    """FastICA on skewness and kurtosis together: a two-valued source always has one of them."""
+    count = sources.shape[1]
+    turn = np.linalg.qr(rng.standard_normal((count, count))).Q
+    for _ in range(40 if count > 1 else 0):
+        y = sources @ turn
+        squares = y * y
+        skew, kurtosis = (squares * y).mean(axis=0), (squares * squares).mean(axis=0) - 3
+        gradient = sources.T @ (squares * (skew + y * kurtosis / 3)) / len(y) - turn * kurtosis
+        left, _, right = np.linalg.svd(gradient)
+        previous, turn = turn, left @ right
+        if np.abs((previous * turn).sum(axis=0)).min() > 0.9995:
+            break
+    return sources @ turn
+
+
+def _cut(source: Array) -> Array:
+    """The smaller side of the best split into two groups."""
+    ordered, n = np.sort(source), len(source)
+    sizes = np.arange(1, n)
+    below = int(np.argmax(np.cumsum(ordered)[:-1] ** 2 / (sizes * (n - sizes))))
+    side = source > ordered[below]
+    return (side if below >= n // 2 else ~side).astype(float)

@@ -1,0 +1,58 @@
+"""Data sets for the feature model, and measures of a fit against the truth."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+
+import latentia as lt
+from latentia.contracts import Array
+
+SIZES = ((180, 72, 5), (1000, 36, 6), (5000, 60, 8))
+"""Rows, columns and features."""
+_SHAPES = (
+    (".#.", "###", ".#."),
+    ("###", "#.#", "###"),
+    ("#..", "##.", "###"),
+    ("###", ".#.", ".#."),
+)
+
+
+def toy_images(seed: int, n_rows: int = 100, noise: float = 0.5) -> tuple[Array, Array]:
+    """6 × 6 images with a shape in each corner half of the time, after Griffiths and Ghahramani."""
+    rng, shapes = np.random.default_rng(seed), np.zeros((4, 2, 3, 2, 3))
+    for k, rows in enumerate(_SHAPES):
+        shapes[k, k // 2, :, k % 2] = [[mark == "#" for mark in row] for row in rows]
+    z = rng.integers(2, size=(n_rows, 4))
+    return z @ shapes.reshape(4, 36) + rng.normal(0, noise, (n_rows, 36)), z
+
+
+def recovery(membership: Array, truth: Array) -> tuple[Array, int]:
+    """Each true feature's correlation with its match, and how many others hold over 3% of rows."""
+    membership, count = np.asarray(membership), truth.shape[1]
+    if not membership.size:
+        return np.zeros(count), 0
+    correlation = np.corrcoef(truth, membership, rowvar=False)[:count, count:]
+    rows, columns = linear_sum_assignment(-np.abs(correlation))
+    found = np.zeros(count)
+    found[rows] = correlation[rows, columns]
+    others = np.delete(membership, columns[np.abs(found[rows]) > 0.5], axis=1)
+    return found, int((others.mean(axis=0) > 0.03).sum())
+
+
+def hidden_table(folder: Path, name: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame, str]:
+    """A GLFM table whole, with a tenth of its cells hidden, and its letters."""
+    table = lt.read_table(folder / f"glfm_{name}.csv").astype(float)
+    hidden = table.mask(np.random.default_rng(seed).random(table.shape) < 0.1)
+    return table, hidden, "".join(column[-1] for column in table)
+
+
+def imputation_error(filled: pd.DataFrame, table: pd.DataFrame, hidden: pd.DataFrame) -> float:
+    """The mean over columns of RMSE/range, MAE/range if ordinal, or the error rate of labels."""
+    errors = []
+    for name, column in table.items():
+        miss = (filled[name] - column)[hidden[name].isna()] / np.ptp(column)
+        by_letter = {"c": (miss != 0).mean(), "o": miss.abs().mean()}
+        errors.append(by_letter.get(name[-1], np.sqrt((miss**2).mean())))
+    return float(np.mean(errors))
