@@ -2,8 +2,6 @@
 
 import contextlib
 import io
-import os
-import subprocess
 import tempfile
 import tracemalloc
 from functools import partial
@@ -20,7 +18,7 @@ from latentia.data.design import learn_design
 from latentia.data.simulate import SimulatedStudies
 from latentia.factors.fit import Settings, StartValues, fit_factors
 from validation import bfr_cases as cases
-from validation.checks import Sheet, timed
+from validation.checks import Sheet, rscript, timed
 
 
 def _bfr_be_seconds(source: Path, X: pd.DataFrame, batch: Any, covariates: Any) -> float:
@@ -31,10 +29,7 @@ def _bfr_be_seconds(source: Path, X: pd.DataFrame, batch: Any, covariates: Any) 
         for path, table in zip(paths, tables, strict=True):
             if table is not None:
                 np.savetxt(path, table.to_numpy(float), delimiter=",")
-        script = Path(__file__).with_name("time_bfr_be.R")
-        one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-        command = ["Rscript", str(script), str(source), *paths, "100"]
-        return float(subprocess.check_output(command, env=one_thread, text=True).split()[-1])
+        return rscript("time_bfr_be.R", source, *paths, 100)
 
 
 def _mofa(X: pd.DataFrame, batch: pd.Series, mode: str) -> None:

@@ -1,7 +1,9 @@
 """Print measured figures beside their targets, and exit with 1 if any is missed."""
 
 import argparse
+import os
 import platform
+import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -45,6 +47,13 @@ def timed(job: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
         result = job()
         seconds.append(perf_counter() - start)
     return sorted(seconds)[len(seconds) // 2], result
+
+
+def rscript(script: str, *arguments: object) -> float:
+    """Run one of this folder's R scripts on one thread, and return the last number it prints."""
+    command = ["Rscript", *map(str, (Path(__file__).with_name(script), *arguments))]
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    return float(subprocess.check_output(command, env=one_thread, text=True).split()[-1])
 
 
 def run(description: str | None, parts: list[Callable[[Sheet], None]], **folders: str) -> None:

@@ -8,6 +8,11 @@ from scipy.optimize import linear_sum_assignment
 
 import latentia as lt
 from latentia.contracts import Array
+from latentia.contracts.registry import resolve
+from latentia.data.mixed import learn_schema
+from latentia.data.simulate_tables import SimulatedTable
+from latentia.features.model import Model, Rows, State
+from latentia.features.start import first_state, settle
 
 SIZES = ((180, 72, 5), (1000, 36, 6), (5000, 60, 8))
 """Rows, columns and features."""
@@ -26,6 +31,16 @@ def toy_images(seed: int, n_rows: int = 100, noise: float = 0.5) -> tuple[Array,
         shapes[k, k // 2, :, k % 2] = [[mark == "#" for mark in row] for row in rows]
     z = rng.integers(2, size=(n_rows, 4))
     return z @ shapes.reshape(4, 36) + rng.normal(0, noise, (n_rows, 36)), z
+
+
+def at_truth(truth: SimulatedTable) -> tuple[Model, State, np.random.Generator]:
+    """A chain that starts from the planted features."""
+    schema, cells = learn_schema(truth.table)
+    model = Model.plain(Rows(schema.blocks, cells), resolve("prior", "gaussian"))
+    rng = np.random.default_rng(0)
+    state = first_state(model, rng, np.insert(truth.membership, 0, 1, axis=1))
+    settle(model, state, rng, 30)
+    return model, state, rng
 
 
 def recovery(membership: Array, truth: Array) -> tuple[Array, int]:

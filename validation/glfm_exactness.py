@@ -20,7 +20,7 @@ from latentia.features.start import first_state
 from validation.checks import Sheet, run
 
 LIKELIHOODS = ("real", "positive", "count", "binary", "ordinal", "categorical", "censored")
-_ROWS = 5
+_ROWS, _STEPS = 5, 6
 _TINY = pd.DataFrame({"a": [1.9, 2.3, -1.0], "b": [0.2, -1.4, 0.9], "c": [1.0, np.nan, -2.0]})
 
 
@@ -51,11 +51,10 @@ def _enumerated(y: Array, most: int = 7) -> dict[tuple, float]:
     return {columns: np.exp(value - total) for columns, value in logs.items()}
 
 
-def _z_scores(series: Array, expected: Array, error: Array | float = 0.0) -> Array:
+def _z_scores(series: Array, expected: Array) -> Array:
     """With the chain's standard error from 30 batch means."""
     batches = series[: len(series) // 30 * 30].reshape(30, -1, series.shape[1]).mean(axis=1)
-    spread = np.sqrt(batches.var(axis=0, ddof=1) / 30 + np.square(error))
-    return (batches.mean(axis=0) - expected) / np.maximum(spread, 1e-12)
+    return (batches.mean(axis=0) - expected) / np.sqrt(batches.var(axis=0, ddof=1) / 30)
 
 
 def against_enumeration(sweeps: int, seed: int) -> tuple[float, float]:
@@ -149,43 +148,46 @@ def _statistics(state: State) -> list[float]:
     ]
 
 
-def geweke(kind: str, prior: Any, sweeps: int, seed: int, two_arms: bool = False) -> float:
-    """The largest |z| between draws from the prior and a chain whose data are redrawn each sweep."""
+def geweke(kind: str, prior: Any, replicates: int, seed: int, two_arms: bool = False) -> float:
+    """The largest |z| for a drift away from the prior, over sweeps whose data are redrawn.
+
+    Short chains from independent prior draws give exact errors, however slowly one chain mixes.
+    """
     rng, blocks = np.random.default_rng(seed), _blocks(kind)
     empty = Cells(np.full((_ROWS, 2), np.nan), np.zeros((_ROWS, 2), dtype=bool))
     model = Model.plain(Rows(blocks, [empty]), resolve("prior", prior))
     if two_arms:
         frozen = np.full((1, model.frozen.shape[1]), 0.3)
         model = replace(model, eligible=np.arange(_ROWS) != 2, frozen=frozen)
-    direct, chain = [], []
-    for _ in range(sweeps // 3):
+    drifts = []
+    for _ in range(replicates):
         state = _from_prior(model, rng)
-        state.latent = rng.normal(state.z @ state.weights, state.sd)
-        direct.append(_statistics(state))
-    for _ in range(sweeps):
         model = _with_fresh_data(model, state, rng)
-        sampler.sweep(model, state, rng, model.prior.gaussian)
-        chain.append(_statistics(state))
-    error = np.std(direct, axis=0) / np.sqrt(len(direct))
-    return float(np.abs(_z_scores(np.array(chain), np.mean(direct, axis=0), error)).max())
+        before = _statistics(state)
+        for _ in range(_STEPS):
+            model = _with_fresh_data(model, state, rng)
+            sampler.sweep(model, state, rng, model.prior.gaussian)
+        drifts.append(np.array(_statistics(state), dtype=float) - before)
+    error = np.maximum(np.std(drifts, axis=0), 1e-9) / np.sqrt(replicates)
+    return float(np.abs(np.mean(drifts, axis=0) / error).max())
 
 
 def enumeration(sheet: Sheet) -> None:
     """A 3 × 3 table with a gap, against its posterior over every Z of up to 7 features."""
-    z, distance = against_enumeration(sheet.options.runs or 300_000, sheet.options.seed)
+    z, distance = against_enumeration(sheet.options.runs or 600_000, sheet.options.seed)
     sheet.check("largest |z| among the 12 likeliest states", z, most=4)
     sheet.check("total variation distance", distance, most=0.03)
 
 
 def joint_distribution(sheet: Sheet) -> None:
     """Geweke's test: the largest |z| of 12 statistics, with the moves tried in every sweep."""
-    sweeps, sampler.MOVE_CHANCE = sheet.options.runs or 60_000, 1.0
+    replicates, sampler.MOVE_CHANCE = sheet.options.runs or 15_000, 1.0
     cases = [(kind, "gaussian", False) for kind in LIKELIHOODS]
     cases += [("real", prior, False) for prior in ("spike_slab", "mom", "laplace", "laplace_mom")]
     cases += [("ordinal", "mom", False), ("real", "gaussian", True), ("binary", "mom", True)]
     for kind, prior, two_arms in cases:
         name = f"{kind}, {prior}" + ", features for one arm" * two_arms
-        sheet.check(name, geweke(kind, prior, sweeps, sheet.options.seed, two_arms), most=4)
+        sheet.check(name, geweke(kind, prior, replicates, sheet.options.seed, two_arms), most=4)
 
 
 if __name__ == "__main__":

@@ -44,6 +44,7 @@ def _print_note(message: Any, *_: Any, **__: Any) -> None:
 def main(arguments: list[str] | None = None) -> None:
     """Bad input, and a file that cannot be written, end in one message and the status 2."""
     with warnings.catch_warnings():
+        warnings.filterwarnings("default", category=UserWarning)
         warnings.showwarning = _print_note
         try:
             app(arguments, prog_name="latentia")

@@ -7,10 +7,10 @@ import numpy as np
 from latentia.contracts import Array
 from latentia.factors.rotation import sparsify
 from latentia.factors.sums import Studies, chunks
+from latentia.numerics.spectrum import clear_components
 
 _MOST_PASSES = 12
 _LEAST_NOISE = 1e-4
-_DENSE_SIGNAL = 2.5129  # the threshold of variational PCA (Nakajima et al., JMLR 2015), in √(n·p)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def principal_start(studies: Studies, most: int, *, cut: bool = True) -> Start:
         # The edge holds for noise of one size, and the noise depends on the cut: alternate.
         batch_noise = _batch_levels(studies, squares, noise)
         strength, directions = _components(studies, most, batch_noise, noise)
-        previous, rank = (rank, noise), min(_rank(strength, rows, p), most)
+        previous, rank = (rank, noise), min(clear_components(strength, rows, p), most)
         scores, loadings = _regress(studies, directions[:, :rank], batch_noise)
         squares = _noise_squares(studies, scores, loadings, batch_noise, noise, strength[:rank])
         noise = np.maximum(squares.sum(axis=0) / rows, _LEAST_NOISE * variance)
@@ -84,27 +84,6 @@ def _components(
         weights = vectors / np.sqrt(noise[:, None] * values[:most])
         vectors = np.concatenate([b.x @ weights / np.sqrt(level) for b, level in parts])
     return values, vectors
-
-
-def _rank(strength: Array, rows: float, p: int) -> int:
-    """How many components stand clear of the noise that is left after them.
-
-    Those that would pay for a dense factor always count. Weaker ones may be sparse factors, and
-    count if they pass the Marchenko–Pastur edge. That edge holds for white noise, so it is
-    widened as far as the remaining spectrum is more spread out than white noise would be.
-    """
-    taken = np.arange(min(len(strength), int(rows + 1e-6), p))
-    strength, length = strength[taken], min(rows, p) - taken
-    mean = np.cumsum(strength[::-1])[::-1] / length
-    noise = mean / (max(rows, p) - taken)
-    signal = _DENSE_SIGNAL * np.sqrt(rows * p)
-    dense = strength > noise * (rows + signal) * (p + signal) / signal
-    spread = np.cumsum(strength[::-1] ** 2)[::-1] / length / mean**2 - 1
-    white = length / (max(rows, p) - taken)
-    edge = mean * (1 + np.sqrt(white) * np.maximum(spread / white, 1)) ** 2
-    # The largest noise component passes the edge by two Tracy–Widom units in 1% of data sets.
-    edge *= 1 + 2 * (rows**-0.5 + p**-0.5) ** (1 / 3) / (rows**0.5 + p**0.5)
-    return int(np.argmin(np.append(dense | (strength > edge), False)))
 
 
 def _regress(studies: Studies, directions: Array, batch_noise: Array) -> tuple[Array, Array]:

@@ -13,10 +13,11 @@ from latentia.contracts import Array
 from latentia.features.collapsed import Fit, Regression, open_columns, set_open_columns
 from latentia.features.model import Model, State
 from latentia.features.sweep import finish_sweep, sweep
+from latentia.numerics.spectrum import clear_components
 
 _MOST_ROUNDS = 10
 _SWEEPS_A_ROUND = 6
-_MOST_BIRTHS = 16
+_MOST_BIRTHS = 100  # a round
 _EDITS_TRIED = 4
 
 
@@ -148,8 +149,8 @@ def _births(fit: Fit, rng: np.random.Generator) -> list[Array]:
         return []
     tall = n > width
     values, vectors = np.linalg.eigh(residual.T @ residual if tall else residual @ residual.T)
-    edge = values.sum() / (n * width) * (np.sqrt(n) + np.sqrt(width)) ** 2
-    count = int(np.clip((values > edge).sum(), 1, _MOST_BIRTHS))
+    strength = values[::-1][values[::-1] > 1e-10 * values[-1]]
+    count = int(np.clip(clear_components(strength, n - 1, width), 1, _MOST_BIRTHS))
     sources = vectors[:, : -count - 1 : -1]
     sources = residual @ sources if tall else sources
     sources = sources / np.maximum(sources.std(axis=0), 1e-12)
@@ -160,14 +161,20 @@ def _births(fit: Fit, rng: np.random.Generator) -> list[Array]:
 
 
 def _unmix(sources: Array, rng: np.random.Generator) -> Array:
-    """FastICA on skewness and kurtosis together: a two-valued source always has one of them."""
+    """FastICA on Hyvärinen's bounded measures of skew and peakedness.
+
+    A two-valued source always has one of them. Raw moments would chase outlying rows.
+    """
     count = sources.shape[1]
     turn = np.linalg.qr(rng.standard_normal((count, count))).Q
     for _ in range(40 if count > 1 else 0):
         y = sources @ turn
         squares = y * y
-        skew, kurtosis = (squares * y).mean(axis=0), (squares * squares).mean(axis=0) - 3
-        gradient = sources.T @ (squares * (skew + y * kurtosis / 3)) / len(y) - turn * kurtosis
+        bell = np.exp(-squares / 2)
+        skew, peak = 7.4 * (y * bell).mean(axis=0), 33.7 * (bell.mean(axis=0) - 0.5**0.5)
+        slope = bell * ((1 - squares) * skew - y * peak)
+        curvature = bell * ((squares - 3) * y * skew + (squares - 1) * peak)
+        gradient = sources.T @ slope / len(y) - turn * curvature.mean(axis=0)
         left, _, right = np.linalg.svd(gradient)
         previous, turn = turn, left @ right
         if np.abs((previous * turn).sum(axis=0)).min() > 0.9995:

@@ -9,7 +9,7 @@ from latentia.features.collapsed import Fit, Regression, open_columns, set_open_
 from latentia.features.model import ALPHA_RATE, ALPHA_SHAPE, Model, State
 from latentia.features.rows import sweep_rows
 
-MOVE_CHANCE = 0.25
+MOVE_CHANCE = 0.1
 """The share of sweeps that try the moves on whole features."""
 _NO_ODDS = np.empty(0)
 
@@ -22,7 +22,7 @@ def sweep(model: Model, state: State, rng: np.random.Generator, collapse: bool) 
     if collapse:
         _collapsed_rows(model, state, rng)
     else:
-        flip_known(model, state, _NO_ODDS, rng)
+        _flip_given_weights(model, state, rng)
         plugin_weights.births_and_deaths(model, state, rng)
     fit = Regression.of(model, state).fit(open_columns(model, state))
     if collapse and rng.random() < MOVE_CHANCE:
@@ -59,17 +59,16 @@ def _collapsed_rows(model: Model, state: State, rng: np.random.Generator) -> Non
     )
     z[:, :used], S[frozen:used, frozen:used] = state.z, fit.root.T @ fit.root
     M[:frozen], M[frozen:used] = model.frozen / state.sd, fit.mean / state.sd
-    counts = _run_kernel(model, state, z, S, M, frozen, _NO_ODDS, proposed, rng)
+    counts = _run_kernel(model, state, z, S, M, frozen, proposed, rng)
     counts[: model.lead] = 1
     state.z = z[:, counts > 0]
 
 
-def flip_known(model: Model, state: State, odds: Array, rng: np.random.Generator) -> None:
-    """Redraw z given the weights. `odds` for each column, unless empty, replace the buffet's."""
+def _flip_given_weights(model: Model, state: State, rng: np.random.Generator) -> None:
     state.z = np.ascontiguousarray(state.z)
     n_rows, used = state.z.shape
     M, none = np.ascontiguousarray(state.weights / state.sd), np.zeros(n_rows, dtype=np.intp)
-    _run_kernel(model, state, state.z, np.zeros((used, used)), M, used, odds, none, rng)
+    _run_kernel(model, state, state.z, np.zeros((used, used)), M, used, none, rng)
 
 
 def _run_kernel(
@@ -79,7 +78,6 @@ def _run_kernel(
     S: Array,
     M: Array,
     n_known: int,
-    odds: Array,
     proposed: Array,
     rng: np.random.Generator,
 ) -> Array:
@@ -98,7 +96,7 @@ def _run_kernel(
         n_known,
         model.lead,
         model.eligible,
-        odds,
+        _NO_ODDS,
         proposed,
         state.spread,
         rng,

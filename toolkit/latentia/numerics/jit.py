@@ -18,3 +18,8 @@ def kernel(function: Callable[..., Any]) -> Any:
         return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # neither the install folder nor the user's cache can be written
         return numba.njit(**_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """For a helper in a hot loop, where a call would count references to its arguments."""
+    return numba.njit(inline="always", **_OPTIONS)(function)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.numerics.jit import kernel
+from latentia.numerics.jit import inlined, kernel
 
 Array = NDArray[Any]
 
 
-@kernel
+@inlined
 def draw_standard(low: float, high: float, rng: np.random.Generator) -> float:
     """By rejection from a normal, uniform or exponential, of which at least a third pass."""
     sign = 1.0

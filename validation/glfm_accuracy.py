@@ -1,0 +1,70 @@
+"""How well the feature model, with default settings, finds planted features and fills gaps."""
+
+import warnings
+
+import numpy as np
+
+import latentia as lt
+from latentia.features.align import align
+from latentia.features.chains import sample
+from validation import glfm_cases as cases
+from validation.checks import Sheet, run, seeds, timed
+
+_PUBLISHED = {"german": (0.300, 0.278), "wine": (0.090, 0.055), "biodeg": (0.077, 0.036)}
+"""The errors of the GLFM's authors, and of an iterated random forest."""
+
+
+def planted(sheet: Sheet) -> None:
+    """Runs that find every feature which a chain from the truth keeps, and no spurious one."""
+    for n, d, k in cases.SIZES:
+        for name, settings in (("", {}), (", weaker", {"strength": 1.0, "density": 0.4})):
+            good, kept = [], []
+            for seed in seeds(sheet, 10):
+                truth = lt.simulate_table(n, d, k, random_state=seed, **settings)
+                model, state, rng = cases.at_truth(truth)
+                oracle = align([sample(model, state, 400, rng, lambda: None)], model.eligible, 1)
+                kept.append(np.abs(cases.recovery(oracle.membership, truth.membership)[0]) >= 0.9)
+                fit = lt.GLFM(random_state=seed).fit(truth.table)
+                found, spurious = cases.recovery(fit.membership_, truth.membership)
+                good.append((np.abs(found[kept[-1]]) >= 0.9).all() and not spurious)
+            sheet.check(f"{n} × {d}{name} ({np.mean(kept):.0%} kept)", np.mean(good), least=0.9)
+
+
+def images(sheet: Sheet) -> None:
+    """Runs that find exactly the four shapes, the right way round."""
+    good = []
+    for seed in seeds(sheet, 20):
+        x, z = cases.toy_images(seed)
+        found, spurious = cases.recovery(lt.GLFM(random_state=seed).fit(x).membership_, z)
+        good.append(found.min() >= 0.9 and not spurious)
+    sheet.check("100 images with noise 0.5", np.mean(good), least=0.9)
+
+
+def imputation(sheet: Sheet) -> None:
+    """A tenth of the cells hidden at random."""
+    if not sheet.has("data", "GLFM tables"):
+        return
+    for name, (authors, forest) in _PUBLISHED.items():
+        table, hidden, letters = cases.hidden_table(sheet.options.data, name, sheet.options.seed)
+        seconds, model = timed(
+            lambda x=hidden, types=letters: lt.GLFM(types, random_state=0).fit(x)
+        )
+        error = cases.imputation_error(model.impute(), table, hidden)
+        sheet.check(f"{name}: error (forest {forest}; fit {seconds:.0f} s)", error, most=authors)
+        numeric = hidden.isna() & [letter in "gpn" for letter in letters]
+        draws = np.array([draw.to_numpy()[numeric] for draw in model.sample_imputations(400)])
+        truth = table.to_numpy()[numeric]
+        low, high = np.quantile(draws, [0.05, 0.95], axis=0, method="inverted_cdf")
+        sheet.show(
+            f"{name}: 90% intervals cover, ends included", np.mean((low <= truth) & (truth <= high))
+        )
+        # An interval that ends on a heap of ties must cover too much, so ties are split at random.
+        rank = (draws < truth).mean(axis=0)
+        rank += np.random.default_rng(0).random(len(truth)) * (draws == truth).mean(axis=0)
+        covered = np.mean(np.abs(rank - 0.5) <= 0.45)
+        sheet.check(f"{name}: 90% intervals cover, ties split", covered, least=0.85, most=0.95)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", lt.LatentiaWarning)
+    run(__doc__, [planted, images, imputation], data="folder of the real data sets")

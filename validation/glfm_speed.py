@@ -1,0 +1,133 @@
+"""Benchmarks of the feature model."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+import warnings
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import latentia as lt
+from latentia.contracts import Array
+from latentia.data.simulate_tables import SimulatedTable
+from latentia.features.chains import sample
+from validation import glfm_cases as cases
+from validation.checks import Sheet, rscript, timed
+
+_LETTERS = {"real": "g", "positive": "p", "count": "n", "ordinal": "o"}
+_FIRST_USE = """
+import time, latentia as lt
+table, model = lt.simulate_table(20, 6, 1, random_state=0).table, lt.GLFM(n_sweeps=2, n_chains=1)
+def seconds():
+    start = time.perf_counter()
+    model.fit(table).transform(table)
+    return time.perf_counter() - start
+print(seconds() - seconds())
+"""
+
+
+def _reference(
+    source: Path, x: Array, letters: str, z: Array, sweeps: int, fill: bool = False
+) -> tuple[float, Array | None]:
+    with tempfile.TemporaryDirectory() as folder:
+        table, start, filled = (f"{folder}/{name}.csv" for name in ("x", "z", "filled"))
+        np.savetxt(table, np.nan_to_num(x, nan=-1), delimiter=",")
+        np.savetxt(start, z, delimiter=",")
+        seconds = rscript(
+            "time_glfm.R", source.resolve(), table, letters, start, sweeps, filled if fill else "-"
+        )
+        return seconds, np.loadtxt(filled, delimiter=",") if fill else None
+
+
+def reference_sweep(source: Path, truth: SimulatedTable) -> float:
+    """Seconds, from the true Z, as the difference between a short run and a longer one."""
+    letters = "".join(_LETTERS.get(kind, "c") for kind in truth.types.values())
+    columns = [
+        pd.Categorical(column).codes + 1.0 if letter in "oc" else column.astype(float)
+        for (_, column), letter in zip(truth.complete.items(), letters, strict=True)
+    ]
+    x = np.where(truth.table.isna(), np.nan, np.column_stack(columns))
+    extra = max(4, 600_000 // x.size)
+    short, long = (_reference(source, x, letters, truth.membership, n)[0] for n in (1, 1 + extra))
+    return (long - short) / extra
+
+
+def _sweep_seconds(truth: SimulatedTable, sweeps: int) -> float:
+    """Whole sweeps from the true Z, with the moves, the kept draws and their summaries."""
+    model, state, rng = cases.at_truth(truth)
+    return timed(lambda: sample(model, state, sweeps, rng, lambda: None))[0] / sweeps
+
+
+def glfm_sweep(sheet: Sheet) -> None:
+    """A sweep from the same Z, on mixed tables with a tenth missing."""
+    for (n, d, k), least in zip(cases.SIZES, (75, 100, 100), strict=True):
+        truth = lt.simulate_table(n, d, k, random_state=sheet.options.seed)
+        ours = _sweep_seconds(truth, 1000)
+        sheet.show(f"{n} × {d}: milliseconds", ours * 1e3)
+        if sheet.has("glfm", "GLFM"):
+            theirs = reference_sweep(sheet.options.glfm, truth)
+            sheet.check(
+                f"{n} × {d}: times GLFM ({theirs * 1e3:.0f} ms)", theirs / ours, least=least
+            )
+
+
+def glfm_scaling(sheet: Sheet) -> None:
+    """Threads, rows and sweeps."""
+    warnings.simplefilter("ignore", lt.LatentiaWarning)
+    seed = sheet.options.seed
+    table = lt.simulate_table(5000, 60, 8, random_state=seed).table
+    one, two = (timed(partial(lt.GLFM(n_chains=c, random_state=0).fit, table))[0] for c in (1, 2))
+    sheet.check(f"5000 × 60: two chains over one ({one:.1f} s)", two / one, most=1.25)
+    few, many = (
+        _sweep_seconds(lt.simulate_table(n, 36, 6, random_state=seed), 40) / n
+        for n in (10_000, 100_000)
+    )
+    sheet.check("time a row, at 100,000 rows over 10,000", many / few, most=1.25)
+    peaks = []
+    for sweeps in (200, 2000):
+        tracemalloc.start()
+        lt.GLFM(n_sweeps=sweeps, n_chains=1, random_state=0).fit(table[:1000])
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    sheet.check("peak memory, at 2,000 sweeps over 200", peaks[1] / peaks[0], most=1.1)
+
+
+def glfm_first_use(sheet: Sheet) -> None:
+    """What the first fit in a process costs over the second."""
+    with tempfile.TemporaryDirectory() as cache:
+        for what, most in (("compiling", 15), ("with the cache", 1)):
+            command, settings = (
+                [sys.executable, "-c", _FIRST_USE],
+                os.environ | {"NUMBA_CACHE_DIR": cache},
+            )
+            sheet.check(
+                f"seconds, {what}", float(subprocess.check_output(command, env=settings)), most=most
+            )
+
+
+def glfm_time_to_error(sheet: Sheet) -> None:
+    """How soon one chain's imputation is as good as the reference's best."""
+    if not (sheet.has("data", "german") and sheet.has("glfm", "GLFM")):
+        return
+    warnings.simplefilter("ignore", lt.LatentiaWarning)
+    table, hidden, letters = cases.hidden_table(sheet.options.data, "german", sheet.options.seed)
+    start, runs = np.random.default_rng(0).random((len(table), 2)) < 0.2, []
+    for sweeps in (10, 30, 100, 300):
+        seconds, filled = _reference(
+            sheet.options.glfm, hidden.to_numpy(), letters, start, sweeps, True
+        )
+        error = cases.imputation_error(pd.DataFrame(filled, columns=table.columns), table, hidden)
+        runs.append((error, seconds, sweeps))
+    best, theirs, sweeps = min(runs)
+    sheet.show(f"GLFM's best error, after {sweeps} sweeps and {theirs:.1f} s", best)
+    for sweeps in (10, 30, 100, 300, 1000):
+        model = lt.GLFM(letters, n_sweeps=sweeps, n_chains=1, random_state=0)
+        ours, filled = timed(lambda model=model: model.fit(hidden).impute(), 3)
+        if (error := cases.imputation_error(filled, table, hidden)) <= best:
+            break
+    sheet.check(f"our error, after {sweeps} sweeps and {ours:.2f} s", error, most=best)
