@@ -17,7 +17,7 @@ if (arguments[6] == "-") {
   )
 } else {
   setwd(file.path(arguments[1], "src", "GLFMR"))
-  helpers <- list.files(c("aux", "mapping_functions"), "[.]R$", full.names = TRUE)
+  helpers <- c("aux/init_default_params.R", Sys.glob("mapping_functions/f_[gpnco].R"))
   for (file in c(helpers, "GLFM_infer.R", "GLFM_computeMAP.R")) source(file)
   data <- list(X = x, C = kinds)
   took <- system.time(fit <- GLFM_infer(data, list(z, list(bias = 1, Niter = sweeps))))

@@ -34,7 +34,8 @@ def test_kernels_compile_where_no_cache_can_be_written():
     code = (
         "import numba.core.caching as c; c.CacheImpl._locator_classes = []\n"
         "import numpy as np; from latentia.numerics.truncated import draw_between\n"
-        "a = np.full((1, 1), 2.0); print(draw_between(a, a, a, a[0], np.random.default_rng())[0, 0])"
+        "a = np.full((1, 1), 2.0)\n"
+        "print(draw_between(a, a, a, a[0], np.random.default_rng())[0, 0])"
     )
     assert (
         subprocess.check_output([sys.executable, "-c", code], env=os.environ, text=True) == "2.0\n"

@@ -7,6 +7,8 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from latentia.api.bfr import BFR as BFR
+    from latentia.api.biomarkers import find_biomarkers as find_biomarkers
+    from latentia.api.cibp import CIBP as CIBP
     from latentia.api.glfm import GLFM as GLFM
     from latentia.api.loading import load as load
     from latentia.contracts import InputError as InputError
@@ -14,17 +16,21 @@ if TYPE_CHECKING:
     from latentia.data.files import read_table as read_table
     from latentia.data.simulate import simulate_studies as simulate_studies
     from latentia.data.simulate_tables import simulate_table as simulate_table
+    from latentia.data.simulate_trials import simulate_trial as simulate_trial
 
 # Resolved on first use, so that importing latentia (and `latentia --help`) stays quick.
 _HOMES = {
     "BFR": "api.bfr",
+    "CIBP": "api.cibp",
     "GLFM": "api.glfm",
     "InputError": "contracts",
     "LatentiaWarning": "contracts",
+    "find_biomarkers": "api.biomarkers",
     "load": "api.loading",
     "read_table": "data.files",
     "simulate_studies": "data.simulate",
     "simulate_table": "data.simulate_tables",
+    "simulate_trial": "data.simulate_trials",
 }
 __all__ = list(_HOMES)
 

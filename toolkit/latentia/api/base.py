@@ -35,16 +35,19 @@ class Fitted:
     result: Any
 
 
-class Estimator(BaseEstimator, ABC):
+class Result(ABC):
     fitted_: Fitted
 
     @abstractmethod
     def _report(self) -> "Report": ...
 
-    def _keep(self, result: Any, plugins: list[Plugin], notes: list[str], **used: Any) -> Self:
-        """End a fit. `used` replaces parameters by the values that repeat it."""
+    def _params(self) -> dict[str, Any]:
+        return {}
+
+    def _keep(self, result: Any, plugins: list[Plugin], notes: list[str], **params: Any) -> Self:
+        """End a fit. `params` are the settings that repeat it."""
         versions = {module.__name__: module.__version__ for module in (latentia, np, scipy)}
-        params = self.get_params(deep=False) | used
+        params = self._params() | params
         self.fitted_ = Fitted(type(self).__name__, params, plugins, versions, notes, result)
         for note in notes:
             warnings.warn(note, LatentiaWarning, stacklevel=3)
@@ -60,6 +63,9 @@ class Estimator(BaseEstimator, ABC):
     def notes_(self) -> list[str]:
         """The warnings that the fit raised."""
         return list(self._fitted.notes)
+
+    def __str__(self) -> str:
+        return self.summary() if "fitted_" in vars(self) else repr(self)
 
     def summary(self) -> str:
         """The finding in plain words."""
@@ -82,6 +88,11 @@ class Estimator(BaseEstimator, ABC):
         write_page(path, self._report(), fitted.notes, settings)
 
 
+class Estimator(BaseEstimator, Result):
+    def _params(self) -> dict[str, Any]:
+        return self.get_params(deep=False)
+
+
 def progress_bar(show: bool | None, unit: str, total: int | None = None) -> tqdm:
     """None shows it on a terminal only. A quick job never shows it."""
     hidden = None if show is None else not show
@@ -94,6 +105,12 @@ def whole_number(name: str, value: Any, least: int) -> int:
     if float(value) < least:
         raise InputError(f"{name} must be at least {least}, not {value}.")
     return int(value)  # type: ignore[call-overload]
+
+
+def proportion(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
+        raise InputError(f"{name} must be between 0 and 1, not {value!r}.")
+    return float(value)
 
 
 def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:

@@ -1,7 +1,7 @@
 """What the GLFM and the C-IBP have in common."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +18,19 @@ from latentia.features.result import FeatureFit
 
 if TYPE_CHECKING:
     from latentia.output.page import Report
+
+
+@contextmanager
+def scheduled(
+    n_sweeps: Any, n_chains: Any, n_jobs: Any, progress: bool | None, stages: int = 1
+) -> Iterator[Schedule]:
+    n_sweeps, n_chains = (
+        whole_number("n_sweeps", n_sweeps, 2),
+        whole_number("n_chains", n_chains, 1),
+    )
+    n_jobs = cpu_count() if n_jobs in (None, -1) else whole_number("n_jobs", n_jobs, 1)
+    with progress_bar(progress, "sweeps", stages * n_chains * n_sweeps) as bar:
+        yield Schedule(n_sweeps, n_chains, n_jobs, bar.update)
 
 
 class FeatureModel(Estimator):
@@ -73,15 +86,8 @@ class FeatureModel(Estimator):
             )
         return prior
 
-    @contextmanager
-    def _schedule(self, stages: int = 1) -> Iterator[Schedule]:
-        n_sweeps = whole_number("n_sweeps", self.n_sweeps, 2)
-        n_chains = whole_number("n_chains", self.n_chains, 1)
-        n_jobs = (
-            cpu_count() if self.n_jobs in (None, -1) else whole_number("n_jobs", self.n_jobs, 1)
-        )
-        with progress_bar(self.progress, "sweeps", stages * n_chains * n_sweeps) as bar:
-            yield Schedule(n_sweeps, n_chains, n_jobs, bar.update)
+    def _schedule(self, stages: int = 1) -> AbstractContextManager[Schedule]:
+        return scheduled(self.n_sweeps, self.n_chains, self.n_jobs, self.progress, stages)
 
     @property
     def _fit(self) -> FeatureFit:

@@ -1,13 +1,12 @@
 """The general latent feature model as a scikit-learn estimator."""
 
-import numbers
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import TransformerMixin
 
-from latentia.api.base import fresh_seed, whole_number
+from latentia.api.base import fresh_seed, proportion, whole_number
 from latentia.api.feature_model import FeatureModel
 from latentia.contracts import InputError
 from latentia.data.mixed import as_table, learn_schema, left_out_notes
@@ -48,9 +47,8 @@ class GLFM(TransformerMixin, FeatureModel):
         """
         if quantile is None:
             return self._filled(X, imputation.centre, self._rng())[0]
-        if not isinstance(quantile, numbers.Real) or not 0 < float(quantile) < 1:
-            raise InputError(f"quantile must be between 0 and 1, not {quantile!r}.")
-        return self._filled(X, imputation.quantile(float(quantile)), self._rng())[0]
+        level = proportion("quantile", quantile)
+        return self._filled(X, imputation.quantile(level), self._rng())[0]
 
     def sample_imputations(
         self, n: int = 20, X: Any = None, *, random_state: Any = None

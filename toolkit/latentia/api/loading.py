@@ -5,25 +5,34 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import Any
 
-from latentia.api.base import Fitted
+from latentia.api.base import Estimator, Fitted
 from latentia.api.bfr import BFR
+from latentia.api.biomarkers import Biomarkers
+from latentia.api.cibp import CIBP, Comparison
 from latentia.api.glfm import GLFM
+from latentia.biomarkers.compare import Differences
+from latentia.biomarkers.result import Findings
 from latentia.contracts import InputError, LatentiaWarning, Plugin, PluginError
 from latentia.contracts.registry import kind_of, resolve
 from latentia.data.columns import Column
 from latentia.data.design import Covariate, Design, Encoding
 from latentia.data.mixed import Block, Schema
+from latentia.data.trial import Arms, Response
 from latentia.factors.model import FactorModel
 from latentia.factors.result import FactorFit
 from latentia.features.align import Features
+from latentia.features.case_control import TrialFit
 from latentia.features.chains import Draws
 from latentia.features.result import FeatureFit
 from latentia.output.archive import read_archive
 
-_ESTIMATORS = {"BFR": BFR, "GLFM": GLFM}
+_ESTIMATORS: dict[str, Any] = {
+    kind.__name__: kind for kind in (BFR, GLFM, CIBP, Comparison, Biomarkers)
+}
 # The names of these classes and of their fields are part of the file format.
 _RECORDS: tuple[type, ...] = (Fitted, FactorFit, FactorModel, Design, Encoding, Covariate)
 _RECORDS += (FeatureFit, Schema, Block, Column, Draws, Features)
+_RECORDS += (TrialFit, Arms, Response, Differences, Findings)
 
 
 def load(path: str | PathLike[str], plugins: Iterable[Plugin] = ()) -> Any:
@@ -48,6 +57,7 @@ def load(path: str | PathLike[str], plugins: Iterable[Plugin] = ()) -> Any:
     fitted = read_archive(path, _RECORDS, find)
     if not isinstance(fitted, Fitted) or fitted.estimator not in _ESTIMATORS:
         raise InputError(f"'{path}' holds no kind of fit that this version of latentia knows.")
-    estimator = _ESTIMATORS[fitted.estimator](**fitted.params)
+    kind = _ESTIMATORS[fitted.estimator]
+    estimator = kind(**fitted.params) if issubclass(kind, Estimator) else kind()
     estimator.fitted_ = fitted
     return estimator

@@ -2,25 +2,44 @@
 
 from pathlib import Path
 
-from latentia.cli import integrate
+from latentia.cli import biomarkers, integrate
 from latentia.cli.options import Force, OutFolder, Seed, check_outputs
 
 
 def demo(out: OutFolder = Path("latentia-demo"), seed: Seed = 0, force: Force = False) -> None:
-    """Run an analysis on simulated data whose truth is known."""
-    from latentia import simulate_studies
+    """Run both analyses on simulated data whose truth is known."""
+    from latentia import simulate_studies, simulate_trial
     from latentia.api.base import whole_number
+    from latentia.contracts.errors import listing
     from latentia.output.tables import write_csv
 
-    folder = out / "integrate"
-    expression, meta = folder / "expression.csv", folder / "metadata.csv"
-    check_outputs([expression, meta, *(folder / name for name in integrate.OUTPUTS)], force)
-    truth = simulate_studies(
-        200, 500, 10, n_batches=3, random_state=whole_number("--seed", seed, 0)
+    merged, tested = out / "integrate", out / "biomarkers"
+    expression, meta, patients = (
+        merged / "expression.csv",
+        merged / "metadata.csv",
+        tested / "trial.csv",
     )
-    assert truth.covariates is not None
-    folder.mkdir(parents=True, exist_ok=True)
-    write_csv(truth.X, expression)
-    write_csv(truth.covariates.assign(batch=truth.batch), meta)
+    results = [merged / name for name in integrate.OUTPUTS] + [
+        tested / name for name in biomarkers.OUTPUTS
+    ]
+    check_outputs([expression, meta, patients, *results], force)
+    whole_number("--seed", seed, 0)
+    for folder in (merged, tested):
+        folder.mkdir(parents=True, exist_ok=True)
+
+    studies = simulate_studies(200, 500, 10, n_batches=3, random_state=seed)
+    assert studies.covariates is not None
+    write_csv(studies.X, expression)
+    write_csv(studies.covariates.assign(batch=studies.batch), meta)
     print("Merging three simulated studies that share 10 sparse factors.")
-    integrate.integrate(expression, meta, "batch", folder, "dose", seed=seed, force=force)
+    integrate.integrate(expression, meta, "batch", merged, "dose", seed=seed, force=force)
+
+    trial = simulate_trial(600, outcome="survival", missing=0.05, random_state=seed)
+    write_csv(trial.table, patients, index=False)
+    print(
+        f"\nA simulated trial, in which {listing(trial.predictive)} are predictive and "
+        f"{listing(trial.prognostic)} prognostic."
+    )
+    biomarkers.biomarkers(
+        patients, "arm", "placebo", "outcome", tested, event="event", seed=seed, force=force
+    )

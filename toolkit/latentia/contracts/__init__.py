@@ -5,6 +5,14 @@ from latentia.contracts.hooks import hookimpl
 from latentia.contracts.likelihood import Cells, IntervalLikelihood, Likelihood, Parameters
 from latentia.contracts.plugin import Array, Plugin
 from latentia.contracts.prior import Posterior, Prior, Scales
+from latentia.contracts.tests import (
+    Outcome,
+    OutcomeKind,
+    OutcomeModel,
+    StatisticalTest,
+    TermFit,
+    TwoSampleTest,
+)
 
 __all__ = [
     "Array",
@@ -14,11 +22,17 @@ __all__ = [
     "IntervalLikelihood",
     "LatentiaWarning",
     "Likelihood",
+    "Outcome",
+    "OutcomeKind",
+    "OutcomeModel",
     "Parameters",
     "Plugin",
     "PluginError",
     "Posterior",
     "Prior",
     "Scales",
+    "StatisticalTest",
+    "TermFit",
+    "TwoSampleTest",
     "hookimpl",
 ]

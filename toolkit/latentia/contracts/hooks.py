@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import pluggy
 
 from latentia.contracts.likelihood import Likelihood
-from latentia.contracts.plugin import Plugin
 from latentia.contracts.prior import Prior
+from latentia.contracts.tests import StatisticalTest
 
 PROJECT = "latentia"
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -26,6 +26,6 @@ def latentia_likelihoods() -> Iterable[Likelihood]:
 
 
 @hookspec
-def latentia_tests() -> Iterable[Plugin]:
+def latentia_tests() -> Iterable[StatisticalTest]:
     """Return statistical tests."""
     raise NotImplementedError

@@ -13,11 +13,12 @@ from latentia.contracts.errors import PluginError, listing
 from latentia.contracts.likelihood import Likelihood
 from latentia.contracts.plugin import Plugin
 from latentia.contracts.prior import Prior
+from latentia.contracts.tests import StatisticalTest
 
 KINDS: dict[str, tuple[str, type[Plugin]]] = {
     "prior": ("latentia_priors", Prior),
     "likelihood": ("latentia_likelihoods", Likelihood),
-    "test": ("latentia_tests", Plugin),
+    "test": ("latentia_tests", StatisticalTest),
 }
 
 

@@ -29,6 +29,9 @@ class Column:
     levels: pd.Index | None
     """The labels, in the order of their codes. None for numbers."""
 
+    def label(self, code: int) -> str:
+        return str(code if self.levels is None else self.levels[code])
+
     def code(self, column: pd.Series) -> Array:
         """Numbers or codes, with NaN where missing."""
         what = f"The column '{self.name}'"

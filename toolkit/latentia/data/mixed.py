@@ -112,7 +112,7 @@ def _cells(table: pd.DataFrame, columns: list[Column], events: dict[Any, tuple[A
     return Cells(values, censored)
 
 
-def _choices(table: pd.DataFrame, types: Any) -> dict[Any, Any]:
+def read_choices(table: pd.DataFrame, types: Any) -> dict[Any, Any]:
     if types is None or isinstance(types, Mapping | pd.Series):
         return {} if types is None else dict(types)
     if isinstance(types, Likelihood) or (isinstance(types, str) and not set(types) <= set(LETTERS)):
@@ -128,7 +128,7 @@ def _choices(table: pd.DataFrame, types: Any) -> dict[Any, Any]:
 def learn_schema(
     table: pd.DataFrame, types: Any = None, events: Any = None
 ) -> tuple[Schema, list[Cells]]:
-    choices = _choices(table, types)
+    choices = read_choices(table, types)
     if not isinstance(events, Mapping | None):
         raise InputError("events must be a dict from each time column to its event column.")
     events = {

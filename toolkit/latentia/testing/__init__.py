@@ -2,5 +2,6 @@
 
 from latentia.testing.likelihoods import check_likelihood
 from latentia.testing.priors import check_prior
+from latentia.testing.tests import check_test
 
-__all__ = ["check_likelihood", "check_prior"]
+__all__ = ["check_likelihood", "check_prior", "check_test"]

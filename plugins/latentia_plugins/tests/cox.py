@@ -1,0 +1,94 @@
+"""Cox regression with Efron's handling of ties, for a censored time."""
+
+import numpy as np
+from scipy.special import ndtr
+
+from latentia.contracts import Array, Outcome
+from latentia.numerics.survival import kaplan_meier
+from latentia_plugins.tests.regression import Family, Local, Regression, gram
+
+
+class _RiskSets:
+    """Rows sorted by stratum, falling time, then events last, so that every set is a range."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.order = np.lexsort((~outcome.censored, -outcome.values, outcome.stratum))
+        time, censored, _, stratum = outcome.subset(self.order)
+        self.ended, self.events = ~outcome.censored, np.flatnonzero(~censored)
+        tie = np.cumsum(np.append(0, (np.diff(time) != 0) | (np.diff(stratum) != 0)))
+        event_tie = tie[self.events]
+        self.first = np.searchsorted(stratum, stratum[self.events])
+        self.stop = np.searchsorted(tie, event_tie, side="right")
+        self.tied_from = self.events[np.searchsorted(event_tie, event_tie)]
+        self.fraction = (self.events - self.tied_from) / (self.stop - self.tied_from)
+        # For each row, the range of events at which it is at risk, and of those it is tied with.
+        self.since = np.searchsorted(event_tie, tie)
+        self.until = np.searchsorted(stratum[self.events], stratum, side="right")
+        self.tied_until = np.where(
+            censored, self.since, np.searchsorted(event_tie, tie, side="right")
+        )
+
+    def sums(self, values: Array) -> Array:
+        """(m, n, c) → (m, events, c), over the rows at risk."""
+        total = _from_zero(values[:, self.order])
+        tied = total[:, self.stop] - total[:, self.tied_from]
+        return total[:, self.stop] - total[:, self.first] - self.fraction[:, None] * tied
+
+    def averages(self, x: Array, eta: Array) -> tuple[Array, Array, Array]:
+        """Each row's risk, and at each event the total risk and the risk-weighted mean of x."""
+        risk = np.exp(eta - eta.max(axis=1, keepdims=True))[..., None]
+        total = np.maximum(self.sums(risk), 1e-300)
+        return risk[..., 0], total[..., 0], self.sums(x * risk) / total
+
+    def local(self, x: Array, eta: Array) -> Local:
+        risk, total, means = self.averages(x, eta)
+        hazard, tied = _from_zero(1 / total), _from_zero(self.fraction / total)
+        expected = np.empty_like(risk)
+        expected[:, self.order] = hazard[:, self.until] - hazard[:, self.since]
+        expected[:, self.order] -= tied[:, self.tied_until] - tied[:, self.since]
+        expected *= risk
+        value = np.log(risk[:, self.ended]).sum(axis=1) - np.log(total).sum(axis=1)
+        return Local(value, self.ended - expected, expected, gram(x, expected) - means.mT @ means)
+
+
+def _from_zero(values: Array) -> Array:
+    return np.concatenate(
+        [np.zeros_like(values, shape=(len(values), 1, *values.shape[2:])), values.cumsum(axis=1)],
+        axis=1,
+    )
+
+
+class Cox(Regression):
+    """Each stratum has its own baseline hazard. The residuals are the martingale ones."""
+
+    name = "cox"
+    summary = "Censored time to an event"
+    outcome = "survival"
+    scale = "hazard ratio"
+    ratio = True
+
+    def family(self, outcome: Outcome, shared: Array) -> Family:
+        return _RiskSets(outcome).local
+
+    def absolute(self, controls: Outcome, effects: Array, everyone: Outcome) -> tuple[Array, str]:
+        horizon = float(f"{np.median(everyone.values):.2g}")
+        times, survival = kaplan_meier(controls.values, controls.censored)
+        baseline = survival[np.searchsorted(times, horizon, side="right") - 1]
+        return baseline ** np.exp(
+            effects
+        ) - baseline, f"difference in the share event-free at {horizon:g}"
+
+    def check_assumption(self, outcome: Outcome, design: Array) -> tuple[str, float] | None:
+        """A trend in the Schoenfeld residuals, against the rank of the time."""
+        sets = _RiskSets(outcome)
+        coef, _ = self.maximise(sets.local, design[None])
+        arm, rows = design[:, -1], sets.order[sets.events]
+        _, _, moments = sets.averages(np.column_stack([arm, arm**2])[None], coef @ design.T)
+        mean, square = moments[0].T
+        variance, trend = (
+            np.maximum(square - mean**2, 1e-12),
+            np.searchsorted(np.sort(outcome.values[rows]), outcome.values[rows]),
+        )
+        trend = trend - np.average(trend, weights=variance)
+        z = trend @ (arm[rows] - mean) / np.sqrt(max(variance @ trend**2, 1e-12))
+        return "proportional hazards", float(2 * ndtr(-abs(z)))

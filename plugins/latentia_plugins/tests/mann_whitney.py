@@ -1,0 +1,47 @@
+"""The Mann–Whitney rank-sum test."""
+
+from functools import lru_cache
+from itertools import accumulate
+
+import numpy as np
+from scipy.special import ndtr
+
+from latentia.contracts import Array, Cells, TwoSampleTest
+from latentia_plugins.tests.tally import running, tally
+
+_MOST_FOR_EXACT = 8
+
+
+class MannWhitney(TwoSampleTest):
+    """Exact for a small group without ties. Otherwise normal, corrected for ties and continuity."""
+
+    name = "mann_whitney"
+    summary = "Two groups of numbers, by ranks"
+
+    def p_values(self, cells: Cells, first: Array, second: Array) -> Array:
+        return np.array([_one_column(*tally(values, first, second)) for values in cells.values.T])
+
+
+def _one_column(first: Array, second: Array) -> Array:
+    m, n, both = first.sum(axis=0), second.sum(axis=0), first + second
+    u = np.einsum("gr,gr->r", first, running(second)) - np.einsum("gr,gr->r", first, second) / 2
+    total, gap = m + n, np.abs(u - m * n / 2)
+    ties = np.einsum("gr,gr->r", both * both, both) - total
+    variance = m * n / 12 * (total + 1 - ties / np.maximum(total * (total - 1), 1))
+    p = 2 * ndtr(-(gap - 0.5) / np.sqrt(np.maximum(variance, 1e-12)))
+    for r in np.flatnonzero((ties == 0) & (np.minimum(m, n) <= _MOST_FOR_EXACT) & (m * n > 0)):
+        p[r] = 2 * _exact_cdf(*sorted((int(m[r]), int(n[r]))))[round(m[r] * n[r] / 2 - gap[r])]
+    return np.minimum(p, 1)
+
+
+@lru_cache(maxsize=512)
+def _exact_cdf(m: int, n: int) -> list[float]:
+    """U's generating function is the Gaussian binomial coefficient. Integers keep it exact."""
+    ways = [1] + [0] * (m * n)
+    for i in range(1, m + 1):
+        for u in range(m * n, n + i - 1, -1):
+            ways[u] -= ways[u - n - i]
+        for u in range(i, m * n + 1):
+            ways[u] += ways[u - i]
+    total = sum(ways)
+    return [count / total for count in accumulate(ways)]

@@ -1,0 +1,151 @@
+"""Find prognostic and predictive biomarkers in a randomised trial."""
+
+from dataclasses import fields
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from latentia.api.base import Result, fresh_seed, one_of, proportion
+from latentia.api.cibp import CIBP
+from latentia.api.feature_model import scheduled
+from latentia.biomarkers.analysis import analyse
+from latentia.biomarkers.modules import learn_modules
+from latentia.biomarkers.result import Findings
+from latentia.biomarkers.study import Roles, read_study
+from latentia.biomarkers.tables import Wording
+from latentia.contracts import OutcomeModel, PluginError
+from latentia.contracts.registry import resolve
+from latentia.data.mixed import as_table
+from latentia.data.trial import names_in
+
+if TYPE_CHECKING:
+    from latentia.output.page import Report
+
+MODELS = {
+    "continuous": "linear",
+    "binary": "logistic",
+    "count": "negative_binomial",
+    "survival": "cox",
+}
+N_SWEEPS, N_CHAINS = 400, 2
+
+
+def _part(name: str, text: str) -> Any:
+    def get(self: "Biomarkers") -> Any:
+        value = getattr(self._fitted.result, name)
+        return value.copy() if hasattr(value, "copy") else value
+
+    return property(get, doc=text)
+
+
+class Biomarkers(Result):
+    """What `find_biomarkers` returns."""
+
+    predictive: pd.DataFrame = _part(
+        "predictive", "Markers by how they change the treatment effect."
+    )
+    prognostic: pd.DataFrame = _part(
+        "prognostic", "Markers by their link to the controls' outcome."
+    )
+    treatment_effect: pd.Series = _part("treatment_effect", "The effect over all patients.")
+    heterogeneity_p: float = _part(
+        "heterogeneity_p", "For the effect being the same at all markers."
+    )
+    features: pd.DataFrame = _part("features", "The markers' latent features, and their tests.")
+    membership: pd.DataFrame = _part("membership", "Patients × features: the probability of each.")
+    subgroups: pd.DataFrame = _part("subgroups", "The effect on either side of each finding.")
+    counts: pd.DataFrame = _part("counts", "Patients and events in each arm.")
+    balance: pd.DataFrame = _part("balance", "How each marker differs between the arms.")
+    assumptions: dict[str, float] = _part("assumptions", "A p-value for each checked assumption.")
+    columns: pd.DataFrame = _part("columns", "The role of every column.")
+
+    @cached_property
+    def model(self) -> CIBP:
+        """The C-IBP of the markers and the outcome, fitted on first use."""
+        found: Findings = self._fitted.result
+        params = self._fitted.params
+        types = {
+            name: kind for name, kind in (params["types"] or {}).items() if name in found.table
+        }
+        return CIBP(types, n_jobs=params["n_jobs"], random_state=params["random_state"]).fit(
+            found.table,
+            arm=found.arms.column,
+            control=found.arms.control,
+            outcome=found.response.column,
+            event=found.response.event,
+            event_value=params["event_value"],
+        )
+
+    def _report(self) -> "Report":
+        from latentia.output.biomarker_report import biomarker_report
+
+        return biomarker_report(self._fitted.result)
+
+
+def find_biomarkers(
+    trial: Any,
+    *,
+    arm: Any,
+    control: Any,
+    outcome: Any,
+    event: Any = None,
+    event_value: Any = None,
+    treated: Any = None,
+    markers: Any = None,
+    exclude: Any = None,
+    adjust: Any = None,
+    strata: Any = None,
+    types: dict[Any, Any] | None = None,
+    model: str | OutcomeModel | None = None,
+    higher_is_better: bool | None = None,
+    fdr: float = 0.05,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    progress: bool | None = None,
+) -> Biomarkers:
+    """Say which baseline markers are prognostic and which predict benefit, at the rate `fdr`.
+
+    Parameters
+    ----------
+    trial : DataFrame
+        A row for each patient. The arms must have been randomised.
+    arm, control, treated
+        The arm's column and labels. `treated` is needed with three or more arms.
+    outcome, event, event_value
+        The outcome's column. For a censored time, also the event's column and, unless it is plain,
+        the value that marks an event. For a binary outcome, `event_value` is the label to count.
+    markers, exclude : list, optional
+        The markers, or the columns that are not. By default every other column is one.
+    adjust, strata : list, optional
+        Covariates to force into every model, and columns that stratified the randomisation.
+    types : dict, optional
+        Column types, as for `GLFM`.
+    model : str or OutcomeModel, optional
+        By default "linear", "logistic", "negative_binomial" or "cox", to suit the outcome.
+    higher_is_better : bool, optional
+        Lets results speak of benefit. A longer time to the event is taken as better by default.
+    """
+    roles = Roles(
+        arm, control, outcome, treated, event, event_value, markers, exclude, adjust, strata, types
+    )
+    fdr, seed = proportion("fdr", fdr), fresh_seed(random_state)
+    better = one_of("higher_is_better", higher_is_better, (None, True, False))
+    chosen = None if model is None else resolve("test", model)
+    if chosen is not None and not isinstance(chosen, OutcomeModel):
+        raise PluginError(f"'{chosen.name}' is a two-sample test. model= takes an outcome model.")
+    study = read_study(as_table(trial), roles, chosen.outcome if chosen else None)
+    chosen = chosen or resolve("test", MODELS[study.response.kind])
+    better = True if better is None and study.response.kind == "survival" else better
+    with scheduled(N_SWEEPS, N_CHAINS, n_jobs, progress) as schedule:
+        learn = partial(
+            learn_modules, prior=resolve("prior", "gaussian"), schedule=schedule, seed=seed
+        )
+        findings, notes = analyse(
+            study, Wording(chosen, study.response, better, fdr), learn, markers is not None
+        )
+    params = {field.name: getattr(roles, field.name) for field in fields(roles)}
+    for name in ("markers", "exclude", "adjust", "strata"):
+        params[name] = names_in(as_table(trial), params[name], name) or None
+    params |= {"model": chosen.name, "higher_is_better": better, "fdr": fdr, "n_jobs": n_jobs}
+    return Biomarkers()._keep(findings, [chosen], notes, **params, random_state=seed)

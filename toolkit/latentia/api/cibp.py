@@ -1,0 +1,194 @@
+"""The case-control Indian buffet process."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from latentia.api.base import Result, fresh_seed, progress_bar, proportion, whole_number
+from latentia.api.feature_model import FeatureModel
+from latentia.biomarkers.compare import Differences, compare, data_kind
+from latentia.biomarkers.subpopulations import Partitions
+from latentia.contracts import InputError, PluginError, TwoSampleTest
+from latentia.contracts.limits import require_memory
+from latentia.contracts.registry import resolve
+from latentia.data.mixed import as_table, learn_schema, left_out_notes, read_choices
+from latentia.data.trial import names_in, read_arms, require_both_arms
+from latentia.features.case_control import TrialFit, fit_two_stages
+from latentia.features.diagnostics import disagreement
+from latentia.features.model import Rows
+from latentia.features.result import FeatureFit
+
+if TYPE_CHECKING:
+    from latentia.output.page import Report
+
+_DEFAULT_TESTS = {"numbers": "mann_whitney", "labels": "fisher", "times": "log_rank"}
+
+
+class Comparison(Result):
+    """Which variables set subpopulations apart. Each table is comparisons × variables."""
+
+    @property
+    def _differences(self) -> Differences:
+        return self._fitted.result
+
+    @property
+    def effect_size(self) -> pd.DataFrame:
+        """The first group against the second, on the scale that `effect_kind` names."""
+        return self._differences.effect_size.copy()
+
+    @property
+    def effect_kind(self) -> pd.Series:
+        return self._differences.effect_kind.copy()
+
+    @property
+    def p_value(self) -> pd.DataFrame:
+        """The median over draws and resamples. None for the outcome, which shaped the groups."""
+        return self._differences.p_value.copy()
+
+    @property
+    def q_value(self) -> pd.DataFrame:
+        """Adjusted by Benjamini and Hochberg's method over the whole table."""
+        return self._differences.q_value
+
+    @property
+    def significant(self) -> pd.DataFrame:
+        return self.q_value <= self._differences.fdr
+
+    def _report(self) -> "Report":
+        from latentia.output.trial_report import comparison_report
+
+        return comparison_report(self._differences)
+
+
+class CIBP(FeatureModel):
+    """Global features, learned from the controls, and features that only treated patients hold.
+
+    The parameters are those of `GLFM`. Each stage runs `n_sweeps`.
+    """
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        arm: Any,
+        control: Any,
+        treated: Any = None,
+        outcome: Any = None,
+        event: Any = None,
+        event_value: Any = None,
+        exclude: Any = None,
+    ) -> Self:
+        """Every column is modelled but the arm and `exclude`. With `event`, `outcome` is a time."""
+        prior, seed, table = self._proper_prior(), fresh_seed(self.random_state), as_table(X)
+        arms, codes, notes = read_arms(table, arm, control, treated)
+        require_both_arms(arms, codes)
+        types, events = read_choices(table, self.types), dict(self.events or {})
+        table = table[~np.isnan(codes)].drop(columns=[arm, *names_in(table, exclude, "exclude")])
+        names_in(table, outcome, "outcome")
+        if event is not None:
+            if outcome is None:
+                raise InputError("event= needs outcome=, the column of times.")
+            events[outcome] = event, event_value
+        is_treated = codes[~np.isnan(codes)] == 1
+        with self._schedule(stages=2) as schedule:
+            types = {
+                name: kind
+                for name, kind in types.items()
+                if name in table or name not in as_table(X)
+            }
+            schema, cells = learn_schema(table, types, events)
+            rows = Rows(schema.blocks, cells)
+            fit, controls = fit_two_stages(table, schema, rows, is_treated, prior, schedule, seed)
+        notes += left_out_notes(schema.left_out) + (disagreement(controls) or disagreement(fit))
+        plugins = [prior, *(block.likelihood for block in schema.blocks)]
+        return self._keep(
+            TrialFit(fit, controls, arms, is_treated, outcome), plugins, notes, random_state=seed
+        )
+
+    @property
+    def _trial(self) -> TrialFit:
+        return self._fitted.result
+
+    @property
+    def _fit(self) -> FeatureFit:
+        return self._trial.fit
+
+    @property
+    def feature_kind_(self) -> pd.Series:
+        """For each feature, "global" or "treatment"."""
+        return self._trial.kinds
+
+    def subpopulations(self, n_draws: int = 50) -> pd.DataFrame:
+        """Each pattern of features, with its patients averaged over posterior draws."""
+        parts, treated = (
+            Partitions.of(self._fit, whole_number("n_draws", n_draws, 1)),
+            self._trial.treated,
+        )
+        size = parts.sizes()
+        table = pd.DataFrame(
+            [list(map(int, p)) for p in parts.patterns], size.index, self._fit.names
+        )
+        return table.assign(size=size, control=parts.sizes(~treated), treated=parts.sizes(treated))
+
+    def compare(
+        self,
+        scheme: Any = "pairs",
+        *,
+        n_draws: int = 50,
+        n_bootstrap: int = 100,
+        fdr: float = 0.05,
+        min_size: int = 5,
+        tests: dict[Any, Any] | None = None,
+    ) -> Comparison:
+        """Compare subpopulations in every variable, over `n_draws` × `n_bootstrap` resamples.
+
+        `scheme` is "pairs" or "rest", over the subpopulations of at least `min_size` patients, or
+        a list of pairs of groups, each a pattern or a list of them. `tests` maps a column, or
+        "numbers", "labels" or "times", to a two-sample test.
+        """
+        fit, chosen = self._fit, self._tests(tests or {})
+        n_draws, n_bootstrap = (
+            whole_number("n_draws", n_draws, 1),
+            whole_number("n_bootstrap", n_bootstrap, 1),
+        )
+        each = len(fit.table) + 64 * fit.chains[0].sd.shape[1]
+        require_memory(
+            n_draws * n_bootstrap * each, "This comparison", "Use fewer draws or resamples."
+        )
+        parts, fdr = Partitions.of(fit, n_draws), proportion("fdr", fdr)
+        pairs = parts.pairs(scheme, whole_number("min_size", min_size, 1))
+        with progress_bar(self.progress, "comparisons", len(pairs)) as bar:
+            found = compare(
+                fit, parts, parts.resample(n_bootstrap, self._rng()), pairs, chosen, fdr, bar.update
+            )
+        params = {
+            "scheme": scheme,
+            "n_draws": n_draws,
+            "n_bootstrap": n_bootstrap,
+            "fdr": fdr,
+            "min_size": min_size,
+        }
+        return Comparison()._keep(
+            found, list(dict.fromkeys(chosen.values())), [], **params, random_state=fit.seed
+        )
+
+    def _tests(self, given: dict[Any, Any]) -> dict[Any, TwoSampleTest]:
+        schema, chosen = self._fit.schema, {}
+        names_in(self._fit.table, [name for name in given if name not in _DEFAULT_TESTS], "tests")
+        for name in schema.names:
+            kind = data_kind(schema.column(name))
+            test = resolve("test", given.get(name, given.get(kind, _DEFAULT_TESTS[kind])))
+            if not isinstance(test, TwoSampleTest) or test.takes != kind:
+                raise PluginError(
+                    f"'{test.name}' is not a two-sample test of {kind}, which '{name}' holds."
+                )
+            if name != self._trial.outcome:
+                chosen[name] = test
+        return chosen
+
+    def _report(self) -> "Report":
+        from latentia.output.trial_report import trial_report
+
+        return trial_report(self._trial)

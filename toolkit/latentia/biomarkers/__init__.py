@@ -1,0 +1,1 @@
+"""Comparing subpopulations, and calling markers. See docs/biomarker-method.md."""

@@ -1,0 +1,102 @@
+"""Latent features of the baseline markers, learned blind to arm and outcome."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from latentia.biomarkers.markers import Marker
+from latentia.contracts import Array, Prior
+from latentia.data.mixed import learn_schema
+from latentia.features.align import align
+from latentia.features.chains import Schedule, run_chains
+from latentia.features.model import Model, Rows
+
+LEAST_LOADING = 5.0
+"""The |t| at which a marker clearly belongs to a feature."""
+_MOST_MARKERS = 400
+_LEAST_SHARE = 0.05
+_BINS = 8
+
+
+@dataclass(frozen=True)
+class Module:
+    """A feature, with the markers that clearly load on it."""
+
+    marker: Marker
+    """The membership, in the form that the tests take."""
+    members: list[int]
+    """Positions among the markers, strongest first."""
+    columns: list[int]
+    """For each, its design column that loads most."""
+    signs: list[int]
+
+
+def learn_modules(
+    markers: list[Marker], prior: Prior, schedule: Schedule, seed: int
+) -> list[Module]:
+    design = np.hstack([marker.design for marker in markers])
+    owner = np.repeat(np.arange(len(markers)), [marker.design.shape[1] for marker in markers])
+    related = _related(design, owner)
+    if len(related) < 2:
+        return []
+    columns, types = zip(*(_for_the_model(markers[j]) for j in related), strict=True)
+    schema, cells = learn_schema(pd.DataFrame(np.column_stack(columns)), list(types))
+    model = Model.plain(Rows(schema.blocks, cells), prior)
+    chains = run_chains(model, schedule, np.random.SeedSequence(seed))
+    membership = align(chains, model.eligible, model.lead).membership
+    membership = membership[:, membership.mean(axis=0) >= _LEAST_SHARE]
+
+    modules, starts = list[Module](), np.searchsorted(owner, np.arange(len(markers) + 1))
+    for values, t in zip(membership.T, _loadings(design, membership), strict=True):
+        strongest = np.maximum.reduceat(np.abs(t), starts[:-1])
+        members = np.argsort(-strongest, kind="stable")[
+            : (strongest > LEAST_LOADING).sum()
+        ].tolist()
+        if len(members) > 1:  # one marker alone is tested anyway
+            best = [int(np.abs(t[starts[j] : starts[j + 1]]).argmax()) for j in members]
+            signs = np.sign(t[starts[members] + best]).astype(int).tolist()
+            name = f"feature{len(modules) + 1}"
+            marker = Marker(name, values[:, None], (values > 0.5) * 1.0, ["off", "on"], False)
+            modules.append(Module(marker, members, best, signs))
+    return modules
+
+
+def _related(design: Array, owner: Array) -> Array:
+    """The markers that correlate with another beyond chance. The rest would only blur a feature."""
+    n, width = design.shape
+    unit = design - design.mean(axis=0)
+    unit /= np.linalg.norm(unit, axis=0)
+    closest = np.zeros(owner[-1] + 1)
+    for start in range(0, width, 1000):
+        part = slice(start, start + 1000)
+        size = np.abs(unit[:, part].T @ unit) * (owner[part, None] != owner)
+        np.maximum.at(closest, owner[part], size.max(axis=1))
+    passing = (closest > np.tanh(-ndtri(0.05 / width) / np.sqrt(n - 3))).sum()
+    return np.sort(np.argsort(-closest, kind="stable")[: min(passing, _MOST_MARKERS)])
+
+
+def _for_the_model(marker: Marker) -> tuple[Array, str]:
+    """Heavy ties are ordinal: as a normal column, they would pass for a feature of their own."""
+    if not marker.ordered:
+        return marker.values, "categorical"
+    distinct, counts = np.unique(marker.values[marker.seen], return_counts=True)
+    if len(distinct) > _BINS and counts.max() < 0.2 * counts.sum():
+        return np.where(marker.seen, marker.design[:, 0], np.nan), "real"
+    bins = (
+        np.arange(len(counts))
+        if len(counts) <= _BINS
+        else (counts.cumsum() - counts / 2) * _BINS // counts.sum()
+    )
+    codes = bins[np.searchsorted(distinct, np.where(marker.seen, marker.values, distinct[0]))]
+    return np.where(marker.seen, codes, np.nan), "ordinal"
+
+
+def _loadings(design: Array, membership: Array) -> Array:
+    """(features, columns): t statistics from each column's regression on all features."""
+    x, y = membership - membership.mean(axis=0), design - design.mean(axis=0)
+    inverse = np.linalg.pinv(x.T @ x)
+    coef = inverse @ x.T @ y
+    noise = ((y - x @ coef) ** 2).sum(axis=0) / max(len(x) - x.shape[1] - 1, 1)
+    return coef / np.sqrt(np.maximum(np.outer(inverse.diagonal(), noise), 1e-300))

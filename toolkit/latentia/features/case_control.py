@@ -1,0 +1,90 @@
+"""The case-control buffet process: global features from controls, then treatment features."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentia.contracts import Array, Prior
+from latentia.contracts.errors import counted
+from latentia.data.mixed import Schema
+from latentia.data.trial import Arms
+from latentia.features import new_rows
+from latentia.features.align import align
+from latentia.features.chains import Schedule, run_chains
+from latentia.features.model import Model, Rows
+from latentia.features.result import FeatureFit
+
+
+@dataclass(frozen=True)
+class TrialFit:
+    fit: FeatureFit
+    """Of all patients. The global features come first."""
+    controls: FeatureFit
+    """The first stage."""
+    arms: Arms
+    treated: Array
+    outcome: Any
+
+    @property
+    def kinds(self) -> pd.Series:
+        is_global = np.arange(len(self.fit.names)) < len(self.controls.names)
+        return pd.Series(np.where(is_global, "global", "treatment"), self.fit.names, name="kind")
+
+    def finding(self) -> str:
+        patients = f"{(~self.treated).sum():,} control and {self.treated.sum():,} treated patients"
+        if not len(self.fit.names):
+            return f"No latent features were found in {patients}: the columns look independent."
+        shared, own = (int((self.kinds == kind).sum()) for kind in ("global", "treatment"))
+        return (
+            f"Found {counted(shared, 'global feature')} and "
+            f"{counted(own, 'treatment-specific feature')} in {patients}."
+        )
+
+
+def fit_two_stages(
+    table: pd.DataFrame,
+    schema: Schema,
+    rows: Rows,
+    treated: Array,
+    prior: Prior,
+    schedule: Schedule,
+    seed: int,
+) -> tuple[FeatureFit, FeatureFit]:
+    """The fit of all patients, and of the controls alone. Both arms share one encoding."""
+    first, between, second = np.random.SeedSequence(seed).spawn(3)
+    model = Model.plain(rows.subset(~treated), prior)
+    chains = run_chains(model, schedule, first)
+    controls = FeatureFit(
+        table[~treated], True, schema, chains, align(chains, model.eligible, 1), seed
+    )
+
+    membership = np.ones((len(table), 1 + len(controls.names)))
+    membership[~treated, 1:] = controls.features.membership
+    membership[treated, 1:] = new_rows.membership(
+        controls, rows.subset(treated), np.random.default_rng(between)
+    )
+    best = max(chains, key=lambda chain: chain.score).parameters_at(-1)
+    blocks = [
+        replace(block, parameters=own) for block, own in zip(schema.blocks, best, strict=True)
+    ]
+    model = Model(Rows(blocks, rows.cells), prior, treated, _global_weights(controls))
+    chains = run_chains(model, schedule, second, membership > 0.5)
+    return FeatureFit(
+        table, True, schema, chains, align(chains, treated, model.lead), seed
+    ), controls
+
+
+def _global_weights(fit: FeatureFit) -> Array:
+    """Posterior means. The bias takes in whatever passing features added on average."""
+    weights = np.nanmean(fit.features.weights(fit.chains), axis=(0, 1))
+    levels = [
+        np.einsum(
+            "dk,dkw->dw", np.bitwise_count(chain.packed).sum(axis=2) / len(fit.table), chain.weights
+        )
+        for chain in fit.chains
+    ]
+    return np.vstack(
+        [np.mean(levels, axis=(0, 1)) - fit.features.membership.mean(axis=0) @ weights, weights]
+    )

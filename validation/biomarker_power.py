@@ -1,0 +1,177 @@
+"""What `find_biomarkers` and the C-IBP find, with default settings, where there is something."""
+
+import warnings
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import latentia as lt
+from latentia.data.simulate_trials import allocate, trial_columns
+from validation import trial_cases as cases
+from validation.checks import Sheet, run, seeds
+from validation.glfm_cases import recovery
+
+_ROUTES = ("predictive", "adjusted", "plain")
+
+
+def _recalls(
+    markers: cases.Markers, trial: pd.DataFrame, kind: str, causes: list[str], name: object
+) -> dict:
+    found = {}
+    for route, called in zip(_ROUTES, markers.calls(trial, kind, *_ROUTES), strict=True):
+        hits = called.isin(causes).sum()
+        found[name, route] = hits / len(causes)
+        found[name, f"{route} false"] = (len(called) - hits) / max(len(called), 1)
+    return found
+
+
+def _module_trials(seed: int) -> dict:
+    rng = np.random.default_rng(seed)
+    truth = lt.simulate_trial(random_state=rng)
+    markers, treated, found = (
+        cases.Markers(truth.table.iloc[:, 2:], seed),
+        allocate(180, 2, rng),
+        {},
+    )
+    for name, modifier, causes in (
+        ("1.0", truth.modules[:, 1], truth.predictive),
+        ("1.5", 1.5 * truth.modules[:, 1], truth.predictive),
+        ("lone", 0.6 * truth.table["m40"].to_numpy(), ["m40"]),
+    ):
+        trial = trial_columns(treated, truth.modules[:, 0] + treated * modifier, "continuous", rng)
+        found |= _recalls(markers, trial, "continuous", causes, name)
+    return found
+
+
+def modules(sheet: Sheet) -> None:
+    """180 patients at 2:1 and 60 markers. A module adds 1.0 or 1.5 σ, or a lone marker 0.6 σ."""
+    results = cases.replicate(sheet, 1000, _module_trials)
+    for name, least, times in (("1.0", 0.30, 2), ("1.5", 0.68, 2), ("lone", 0, 0.8)):
+        ours, false = results[name, "predictive"], results[name, "predictive false"]
+        baseline = max(results[name, route].mean() for route in _ROUTES[1:])
+        sheet.check(f"{name}: recall ({cases.with_error(ours)})", ours.mean(), least=least)
+        sheet.check(
+            f"{name}: over the better baseline's {baseline:.3f}",
+            ours.mean() / baseline,
+            least=times,
+        )
+        sheet.check(
+            f"{name}: false discovery rate ({cases.with_error(false)})",
+            false.mean(),
+            most=cases.FDR,
+        )
+
+
+def _benchtm_trials(covariates: pd.DataFrame, scenarios: pd.DataFrame, seed: int) -> dict:
+    rng = np.random.default_rng(seed)
+    x = covariates.sample(500, random_state=rng).reset_index(drop=True)
+    markers, found = cases.Markers(x, seed), {}
+    for scenario in scenarios.itertuples():
+        trial, causes = cases.benchtm_trial(x, scenario, rng)
+        if scenario.b1_rel:
+            found |= _recalls(markers, trial, scenario.type, causes, scenario.Index)
+        else:
+            found[scenario.Index, "any"] = float(
+                len(markers.calls(trial, scenario.type, "predictive")[0]) > 0
+            )
+    return found
+
+
+def benchtm(sheet: Sheet) -> None:
+    """benchtm's 16 null scenarios, and its alternatives where a baseline's recall reaches 0.2."""
+    if not sheet.has("data", "benchtm"):
+        return
+    covariates, scenarios = cases.benchtm_tables(sheet.options.data)
+    results = cases.replicate(sheet, 200, partial(_benchtm_trials, covariates, scenarios))
+    recalls = []
+    for scenario in scenarios.itertuples():
+        if scenario.b1_rel:
+            recalls.append([results[scenario.Index, route].mean() for route in _ROUTES])
+        else:
+            cases.check_rate(
+                sheet, f"null, {scenario.type}, {scenario.prog}", results[scenario.Index, "any"]
+            )
+    table = np.array(recalls)
+    table = table[table[:, 1:].max(axis=1) >= 0.2]
+    ours, baseline = table[:, 0].mean(), table[:, 1:].max(axis=1).mean()
+    sheet.check(
+        f"recall {ours:.3f} over {baseline:.3f}, in {len(table)} alternatives",
+        ours / baseline,
+        least=0.8,
+    )
+
+
+def _subgroup_errors(seed: int) -> dict:
+    warnings.simplefilter("ignore", lt.LatentiaWarning)
+    truth = lt.simulate_trial(predictive=1.0, random_state=seed)
+    roles = {"arm": "arm", "control": "placebo", "outcome": "outcome"}
+    found = lt.find_biomarkers(truth.table, **roles, n_jobs=1, random_state=seed)
+    if found.subgroups.empty or (row := found.subgroups.iloc[0])["source"] not in found.membership:
+        return {}
+    actual = 0.3 + truth.modules[found.membership[row["source"]] > 0.5, 1].mean()
+    covered = float(row["ci_low"] <= actual <= row["ci_high"])
+    return {
+        "uncorrected": row["uncorrected"] - actual,
+        "corrected": row["estimate"] - actual,
+        "covered": covered,
+    }
+
+
+def subgroups(sheet: Sheet) -> None:
+    """The effect reported for a selected feature's holders, less their true effect, in σ."""
+    results = cases.replicate(sheet, 400, _subgroup_errors).dropna()
+    for name in ("uncorrected", "corrected"):
+        sheet.show(f"bias, {name} ({cases.with_error(results[name])})", results[name].mean())
+    sheet.check(
+        f"95% intervals cover ({len(results)} trials)", results["covered"].mean(), least=0.9
+    )
+
+
+def planted_trial(seed: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """180 patients at 2:1 and 60 columns, with three global features and a treatment feature."""
+    rng = np.random.default_rng(seed)
+    treated = allocate(180, 2, rng)
+    z = rng.random((180, 4)) < [0.3, 0.35, 0.4, 0.4]
+    z[:, 3] &= treated
+    x = z @ (rng.normal(0, 1.5, (4, 60)) * (rng.random((4, 60)) < 0.5)) + rng.standard_normal(
+        (180, 60)
+    )
+    table = pd.DataFrame(x).rename(columns=str)
+    table[table.columns[:10]] = table.iloc[:, :10] > 0
+    return table.assign(arm=np.where(treated, "drug", "placebo")), z
+
+
+def cibp(sheet: Sheet) -> None:
+    """Runs in which every planted feature is found, as the right kind, and runs with no other."""
+    warnings.simplefilter("ignore", lt.LatentiaWarning)
+    right, clean = [], []
+    for seed in seeds(sheet, 20):
+        table, z = planted_trial(seed)
+        model = lt.CIBP(random_state=seed).fit(table, arm="arm", control="placebo")
+        kinds = [
+            model.membership_.loc[:, model.feature_kind_ == kind]
+            for kind in ("global", "treatment")
+        ]
+        (shared, extra), (own, more) = recovery(kinds[0], z[:, :3]), recovery(kinds[1], z[:, 3:])
+        right.append(np.abs([*shared, *own]).min() >= 0.9)
+        clean.append(extra + more == 0)
+    sheet.check("all found", np.mean(right), least=0.9)
+    sheet.check("no spurious feature above 3% of patients", np.mean(clean), least=0.9)
+
+
+def real_trials(sheet: Sheet) -> None:
+    """What comes out, to set beside the published findings."""
+    if sheet.has("data", "prostate and colon"):
+        for name, roles in cases.REAL.items():
+            table = lt.read_table(sheet.options.data / f"{name}.csv")
+            found = lt.find_biomarkers(table, arm="arm", event="died", **roles, random_state=0)
+            print(found, found.predictive.iloc[:4, :6].round(3), sep="\n")
+
+
+if __name__ == "__main__":
+    run(
+        __doc__,
+        [modules, benchtm, subgroups, cibp, real_trials],
+        data="folder of the real data sets",
+    )

@@ -1,0 +1,157 @@
+"""Trials with a known truth, and a quick way to analyse many outcomes on one set of markers."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from scipy.special import expit, ndtr
+
+import latentia as lt
+from latentia.api.biomarkers import MODELS, N_CHAINS, N_SWEEPS
+from latentia.biomarkers.analysis import questions
+from latentia.biomarkers.calls import make_calls
+from latentia.biomarkers.markers import filled_from
+from latentia.biomarkers.modules import learn_modules
+from latentia.biomarkers.multiplicity import benjamini_hochberg
+from latentia.biomarkers.study import Roles, read_study
+from latentia.contracts import Array, Outcome
+from latentia.contracts.registry import resolve
+from latentia.features.chains import Schedule
+from validation.checks import Sheet, seeds
+
+FDR = 0.05
+
+
+class Markers:
+    """The steps of `find_biomarkers`, with the features learned once: they ignore arm and outcome."""
+
+    def __init__(self, table: pd.DataFrame, seed: int) -> None:
+        dummy = table.assign(arm=np.arange(len(table)) % 2, outcome=np.arange(len(table)) / 3)
+        self.study = read_study(dummy, Roles("arm", 0, "outcome"), None)
+        prior, schedule = resolve("prior", "gaussian"), Schedule(N_SWEEPS, N_CHAINS, 1)
+        self.modules = learn_modules(self.study.markers, prior, schedule, seed)
+        membership = np.hstack(
+            [np.empty((len(table), 0)), *(m.marker.design for m in self.modules)]
+        )
+        self.markers = [filled_from(marker, membership) for marker in self.study.markers]
+        self.names = pd.Index([marker.name for marker in self.markers])
+
+    def calls(self, trial: pd.DataFrame, kind: str, *routes: str) -> list[pd.Index]:
+        """The markers selected by each of: prognostic, predictive, adjusted and plain.
+
+        The last two are per-marker interaction tests under Benjamini–Hochberg, with the same test.
+        """
+        arm = (trial["arm"] == "drug").to_numpy(int)
+        censored = np.asarray(trial.get("event", 1 + arm) == 0)
+        study = replace(
+            self.study, outcome=Outcome(trial["outcome"].to_numpy(float), censored, arm, 0 * arm)
+        )
+        prognostic, predictive = questions(
+            study, resolve("test", MODELS[kind]), self.markers, self.modules
+        )
+        q = {}
+        for route, question in (("prognostic", prognostic), ("predictive", predictive)):
+            if route in routes:
+                tests = make_calls(question, self.markers, self.modules).markers
+                q[route], q["adjusted"] = (
+                    tests["q_value"],
+                    benjamini_hochberg(tests["p_value"].to_numpy()),
+                )
+        if "plain" in routes:
+            plain = replace(predictive, shared=np.column_stack([study.base, arm]))
+            q["plain"] = benjamini_hochberg(plain.ask(self.markers)["p_value"].to_numpy())
+        return [self.names[np.asarray(q[route] <= FDR)] for route in routes]
+
+
+def replicate(sheet: Sheet, trials: int, one: Callable[[int], dict[Any, float]]) -> pd.DataFrame:
+    """A row for each trial, on every core."""
+    return pd.DataFrame(Parallel(-1)(map(delayed(one), seeds(sheet, trials))))
+
+
+def with_error(values: pd.Series) -> str:
+    return f"± {values.sem():.3f}"
+
+
+def check_rate(sheet: Sheet, what: str, values: pd.Series) -> None:
+    """At most the nominal rate, within three Monte Carlo errors, as there are many scenarios."""
+    allowed = FDR + 3 * np.sqrt(FDR * (1 - FDR) / len(values))
+    sheet.check(f"{what} ({with_error(values)})", values.mean(), most=allowed)
+
+
+def awkward_markers(n: int, rng: np.random.Generator) -> pd.DataFrame:
+    """The module markers, made skewed, rare, tied or categorical, with 15% missing."""
+    table = lt.simulate_trial(n, random_state=rng).table.filter(regex="^m")
+    forms = (
+        lambda x: np.exp(1.5 * x),
+        lambda x: x > x.quantile(0.93),
+        lambda x: np.floor(np.exp(x) / 2),
+        lambda x: pd.cut(x, [-9, -1.8, 0, 1, 2, 9], labels=list("abcde"), ordered=False),
+        lambda x: x > x.quantile(0.8),
+    )
+    table = pd.DataFrame({name: forms[j % 5](table[name]) for j, name in enumerate(table)})
+    return table.mask(rng.random(table.shape) < 0.15)
+
+
+_BENCHTM: dict[str, tuple[Callable[[Any], Array], Callable[[Any], Array], list[str]]] = {
+    "pnorm(20*(X11-0.5))": (
+        lambda x: 0.5 * (x.X1 == "Y") + x.X11,
+        lambda x: ndtr(20 * (x.X11 - 0.5)),
+        ["X11"],
+    ),
+    "X14": (lambda x: x.X14 - (x.X8 == "N"), lambda x: x.X14, ["X14"]),
+    "(X14 > 0.25) & (X1 == 'N')": (
+        lambda x: (x.X1 == "N") - 0.5 * x.X17,
+        lambda x: (x.X14 > 0.25) & (x.X1 == "N"),
+        ["X14", "X1"],
+    ),
+    "(X14 > 0.3)|(X4 == 'Y')": (
+        lambda x: x.X11 - x.X14,
+        lambda x: (x.X14 > 0.3) | (x.X4 == "Y"),
+        ["X14", "X4"],
+    ),
+}
+"""By its predictive term: the prognostic term before scaling, that term, and its variables."""
+
+
+def benchtm_tables(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    return lt.read_table(folder / "benchtm_covariates.csv"), lt.read_table(
+        folder / "benchtm_scenarios.csv"
+    )
+
+
+def benchtm_trial(
+    x: pd.DataFrame, scenario: Any, rng: np.random.Generator
+) -> tuple[pd.DataFrame, list[str]]:
+    """Arm and outcome for these covariates, and the predictive variables."""
+    prognostic, predictive, causes = _BENCHTM[scenario.pred]
+    n, treated = len(x), rng.permutation(len(x)) % 2
+    eta = float(scenario.prog.split("*")[0]) * prognostic(x)
+    eta = (eta + treated * (scenario.b0 + scenario.b1 * predictive(x))).to_numpy(float)
+    table = pd.DataFrame({"arm": np.where(treated, "drug", "placebo")})
+    if scenario.type == "survival":
+        time = rng.exponential(np.exp(-eta) / 0.0002)
+        limit = np.where(
+            rng.random(n) < 0.05, rng.uniform(0, 1000, n), 1000 + 1000 * rng.beta(1, 1.5, n)
+        )
+        return table.assign(outcome=np.minimum(time, limit), event=time < limit), causes
+    outcomes = {
+        "continuous": eta + rng.standard_normal(n),
+        "binary": rng.random(n) < expit(eta),
+        "count": rng.poisson(rng.gamma(4.8, np.exp(eta) / 4.8)),
+    }
+    return table.assign(outcome=outcomes[scenario.type]), causes
+
+
+REAL: dict[str, dict[str, Any]] = {
+    "prostate": {"control": "control", "outcome": "months", "exclude": ["id", "dose", "cause"]},
+    "colon": {
+        "control": "observation",
+        "treated": "levamisole+5FU",
+        "outcome": "days",
+        "exclude": ["id", "recurrence_days", "recurred"],
+    },
+}
