@@ -158,6 +158,12 @@ def cibp(sheet: Sheet) -> None:
         clean.append(extra + more == 0)
     sheet.check("all found", np.mean(right), least=0.9)
     sheet.check("no spurious feature above 3% of patients", np.mean(clean), least=0.9)
+    none = []
+    for seed in seeds(sheet, 20):
+        table = lt.simulate_trial(module_size=10, effect=0, predictive=0, random_state=seed).table
+        model = lt.CIBP(random_state=seed).fit(table, arm="arm", control="placebo")
+        none.append((model.feature_kind_ == "global").all())
+    sheet.check("no treatment feature under a drug that does nothing", np.mean(none), least=0.9)
 
 
 def real_trials(sheet: Sheet) -> None:

@@ -27,7 +27,7 @@ FDR = 0.05
 
 
 class Markers:
-    """The steps of `find_biomarkers`, with the features learned once: they ignore arm and outcome."""
+    """The steps of `find_biomarkers`, with its outcome-blind features learned only once."""
 
     def __init__(self, table: pd.DataFrame, seed: int) -> None:
         dummy = table.assign(arm=np.arange(len(table)) % 2, outcome=np.arange(len(table)) / 3)

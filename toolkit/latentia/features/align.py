@@ -9,6 +9,7 @@ from latentia.contracts import Array
 from latentia.features.chains import Draws
 
 _LEAST_CORRELATION = 0.5
+_FEW_HOLDERS = 10
 _LEAST_HOLDERS = 2.5  # fewer make an outlier, not a pattern
 
 
@@ -59,7 +60,9 @@ def align(chains: list[Draws], eligible: Array, lead: int) -> Features:
     stable = (own.presence[0] >= 0.5) & (own.membership.sum(axis=0) > _LEAST_HOLDERS)
     stable[: lead - 1] = True
     features = _match(chains, own.membership[:, stable], eligible, lead)
-    features = features.select(np.flatnonzero(features.presence.max(axis=0) > 0))
+    # A handful of rows can look alike by chance, so a small feature must be in most draws.
+    least = np.where(features.membership.sum(axis=0) < _FEW_HOLDERS, 0.8, 1e-9)
+    features = features.select(np.flatnonzero(features.presence.mean(axis=0) >= least))
     share = features.membership.mean(axis=0)
     fixed = np.arange(len(share)) < lead - 1
     flip = _wrong_way_round(features, chains) & (lead == 1) & eligible.all()

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import betaln
 
 from latentia.contracts import Array, Prior
 from latentia.contracts.errors import counted
@@ -13,8 +14,10 @@ from latentia.data.trial import Arms
 from latentia.features import new_rows
 from latentia.features.align import align
 from latentia.features.chains import Schedule, run_chains
+from latentia.features.collapsed import Regression
 from latentia.features.model import Model, Rows
 from latentia.features.result import FeatureFit
+from latentia.features.start import first_state, mean_field_bound, settle
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def fit_two_stages(
     seed: int,
 ) -> tuple[FeatureFit, FeatureFit]:
     """The fit of all patients, and of the controls alone. Both arms share one encoding."""
-    first, between, second = np.random.SeedSequence(seed).spawn(3)
+    first, between, second, last = np.random.SeedSequence(seed).spawn(4)
     model = Model.plain(rows.subset(~treated), prior)
     chains = run_chains(model, schedule, first)
     controls = FeatureFit(
@@ -71,9 +74,35 @@ def fit_two_stages(
     ]
     model = Model(Rows(blocks, rows.cells), prior, treated, _global_weights(controls))
     chains = run_chains(model, schedule, second, membership > 0.5)
-    return FeatureFit(
-        table, True, schema, chains, align(chains, treated, model.lead), seed
-    ), controls
+    features = align(chains, treated, model.lead)
+    needed = _needed(model, features.membership, np.random.default_rng(last))
+    return FeatureFit(table, True, schema, chains, features.select(needed), seed), controls
+
+
+def _needed(model: Model, membership: Array, rng: np.random.Generator) -> Array:
+    """The global features, and the treatment features that more than mend their weights.
+
+    Weights fixed from a small control arm carry its errors, and stage two grows features to make
+    up for them, even under a drug that does nothing. Such a feature stops paying its way in the
+    mean-field bound once all weights are fitted to both arms.
+    """
+    free, z = Model.plain(model.rows, model.prior), np.insert(membership, 0, 1, axis=1)
+    columns = np.flatnonzero(z.sum(axis=0) > 0.5)
+    held = rng.random(z.shape) < z
+    state = first_state(free, rng, held[:, held.any(axis=0)])
+    settle(free, state, rng, 20)
+    regression, n, n_treated = Regression.of(free, state), len(z), model.eligible.sum()
+
+    def bound(kept: Array) -> float:
+        holders = z[:, kept[kept >= model.lead]].sum(axis=0)
+        smaller_buffet = betaln(holders, n_treated - holders + 1) - betaln(holders, n - holders + 1)
+        return mean_field_bound(regression.fit(z[:, kept], soft=True)) + smaller_buffet.sum()
+
+    while trials := [columns[columns != k] for k in columns if k >= model.lead]:
+        if bound(best := max(trials, key=bound)) < bound(columns):
+            break
+        columns = best
+    return np.union1d(np.arange(1, model.lead), columns[1:]) - 1
 
 
 def _global_weights(fit: FeatureFit) -> Array:

@@ -55,7 +55,7 @@ def search(
         # Together, independent features help each other. Singly, they escape bad company.
         for trial in [births] + [[birth] for birth in births[:3]] * (len(births) > 1):
             grown = _pruned(_climb(fit.edited([], trial, soft=True), 8), on_step) if trial else fit
-            if _bound(grown) > _bound(fit) + 1:
+            if mean_field_bound(grown) > mean_field_bound(fit) + 1:
                 fit = grown
                 break
         z = rng.random(fit.z.shape) < fit.z
@@ -65,11 +65,15 @@ def search(
             sweep(model, state, rng, collapse=True)
             on_step()
         sizes = {int((each.counts > 0.01 * len(z)).sum()) for each in (fit, before)}
-        if index and len(sizes) == 1 and _bound(fit) < _bound(before) + 0.01 * len(z):
+        if (
+            index
+            and len(sizes) == 1
+            and mean_field_bound(fit) < mean_field_bound(before) + 0.01 * len(z)
+        ):
             break
 
 
-def _bound(fit: Fit) -> float:
+def mean_field_bound(fit: Fit) -> float:
     return fit.log_posterior + float((entr(fit.z) + entr(1 - fit.z)).sum())
 
 
@@ -129,10 +133,10 @@ def _pruned(fit: Fit, on_step: Callable[[], object]) -> Fit:
                 value += sum((entr(column) + entr(1 - column)).sum() for column in added)
                 ranked.append((value, dropped, added))
         ranked.sort(key=lambda entry: -entry[0])
-        least = _bound(_climb(fit, 2)) + 0.1
+        least = mean_field_bound(_climb(fit, 2)) + 0.1
         for _, dropped, added in ranked[:_EDITS_TRIED]:
             trial = _climb(fit.edited(dropped, added, soft=True), 3)
-            if _bound(trial) > least:
+            if mean_field_bound(trial) > least:
                 fit = trial
                 break
         else:
