@@ -1,6 +1,6 @@
 """Time latentia beside its peers, in one run, on one thread."""
 
-from validation import bfr_speed, glfm_speed
+from validation import bfr_speed, biomarker_speed, glfm_speed
 from validation.checks import run
 
 if __name__ == "__main__":
@@ -14,6 +14,8 @@ if __name__ == "__main__":
             glfm_speed.glfm_scaling,
             glfm_speed.glfm_first_use,
             glfm_speed.glfm_time_to_error,
+            biomarker_speed.compare,
+            biomarker_speed.marker_tables,
         ],
         data="folder of the real data sets",
         bfr_be="folder that holds a copy of BFR.BE; Rscript must be on the PATH",

@@ -18,4 +18,5 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
         text=True,
     )
     assert "Found 10 factors" in output
-    assert (tmp_path / "demo/integrate/report.html").exists()
+    assert "5 predictive markers" in output
+    assert len(list(tmp_path.glob("demo/*/report.html"))) == 2

@@ -47,6 +47,13 @@ def test_a_fit_saved_in_format_1_still_predicts():
     np.testing.assert_allclose(found, table["log_density"], rtol=1e-9)
 
 
+@pytest.mark.parametrize("kind", ["glfm", "cibp", "comparison", "biomarkers"])
+def test_every_other_result_saved_in_format_1_still_opens(kind, tmp_path):
+    result = lt.load(FIXTURES / f"{kind}-format-1.latentia")
+    assert result.summary() == json.loads((FIXTURES / "summaries.json").read_text())[kind]
+    result.report(tmp_path / "report.html")
+
+
 @pytest.mark.parametrize(
     "index",
     [

@@ -31,10 +31,10 @@ def check_baseline(markers: list[Marker], outcome: Outcome, kind: OutcomeKind) -
         copies = max(with_outcome * _beyond_chance(x, with_outcome), by_gaps[1]) > _COPY[kind] ** 2
         copies |= max(with_event * _beyond_chance(x, with_event), by_gaps[2]) > _COPY_OF_EVENT**2
         flag = ""
-        if p * len(markers) < _IMBALANCE or by_gaps[0] > 0.5:
-            flag = "differs between the arms"
-        elif copies:
+        if copies:
             flag = "nearly copies the outcome"
+        elif p * len(markers) < _IMBALANCE or by_gaps[0] > 0.5:
+            flag = "differs between the arms"
         rows.append((difference, p, flag))
     index = pd.Index([marker.name for marker in markers], name="marker")
     return pd.DataFrame(rows, index, ["standardised_difference", "p_value", "flag"])

@@ -85,6 +85,8 @@ def read_study(table: pd.DataFrame, given: Roles, kind: OutcomeKind | None) -> S
             f"adjust and strata need {base.shape[1]} coefficients, too many for an arm of "
             f"{min(np.bincount(treated))} patients. Use fewer, or group their labels."
         )
+    if np.allclose(base @ np.linalg.lstsq(base * 1.0, treated)[0], treated):
+        raise InputError("adjust and strata determine the arm, so no effect can be estimated.")
     coded, left_out = code_markers(markers, types)
     if not coded:
         raise InputError(" ".join(["No column can serve as a marker.", *left_out_notes(left_out)]))

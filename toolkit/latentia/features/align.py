@@ -60,8 +60,8 @@ def align(chains: list[Draws], eligible: Array, lead: int) -> Features:
     stable = (own.presence[0] >= 0.5) & (own.membership.sum(axis=0) > _LEAST_HOLDERS)
     stable[: lead - 1] = True
     features = _match(chains, own.membership[:, stable], eligible, lead)
-    # A handful of rows can look alike by chance, so a small feature must be in most draws.
-    least = np.where(features.membership.sum(axis=0) < _FEW_HOLDERS, 0.8, 1e-9)
+    # A handful of rows can look alike by chance, so a small feature must be in nearly every draw.
+    least = np.where(features.membership.sum(axis=0) < _FEW_HOLDERS, 0.95, 1e-9)
     features = features.select(np.flatnonzero(features.presence.mean(axis=0) >= least))
     share = features.membership.mean(axis=0)
     fixed = np.arange(len(share)) < lead - 1

@@ -15,7 +15,7 @@ _FORMULA = re.compile(r"\s*(?![-+][\d.]*([eE][-+]?\d+)?$)[=+\-@]")
 
 
 def _guarded(value: object) -> str:
-    text = str(value)
+    text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
     return f"'{text}" if _FORMULA.match(text) else text
 
 
@@ -41,4 +41,4 @@ def _column(values: pd.Series) -> pa.Array:
     if pd.api.types.is_numeric_dtype(values):
         return pa.array(values, from_pandas=True)
     gaps = values.isna()
-    return pa.array([_guarded(v) for v in values.astype(str)], pa.string(), mask=gaps.to_numpy())
+    return pa.array([_guarded(v) for v in values], pa.string(), mask=gaps.to_numpy())
