@@ -10,7 +10,7 @@ from latentia.biomarkers.modules import Module
 from latentia.biomarkers.multiplicity import benjamini_hochberg, holm
 from latentia.biomarkers.terms import Question
 
-FEATURE_SHARE = 0.4
+FEATURE_SHARE = 0.3
 _STILL_THERE = 0.05
 
 
