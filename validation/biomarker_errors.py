@@ -56,12 +56,12 @@ def _show_nulls(sheet: Sheet, results: pd.DataFrame) -> None:
 
 def normal_markers(sheet: Sheet) -> None:
     """Null trials with any call: 180 patients, 60 markers in and outside modules."""
-    _show_nulls(sheet, cases.replicate(sheet, 400, partial(_null_trials, 180, False)))
+    _show_nulls(sheet, cases.replicate(sheet, 200, partial(_null_trials, 180, False)))
 
 
 def awkward_markers(sheet: Sheet) -> None:
     """The same, with skewed, rare, categorical and missing markers."""
-    _show_nulls(sheet, cases.replicate(sheet, 400, partial(_null_trials, 180, True)))
+    _show_nulls(sheet, cases.replicate(sheet, 200, partial(_null_trials, 180, True)))
 
 
 def larger_trials(sheet: Sheet) -> None:

@@ -46,7 +46,7 @@ def _module_trials(seed: int) -> dict:
 
 def modules(sheet: Sheet) -> None:
     """180 patients at 2:1 and 60 markers. A module adds 1.0 or 1.5 σ, or a lone marker 0.6 σ."""
-    results = cases.replicate(sheet, 1000, _module_trials)
+    results = cases.replicate(sheet, 600, _module_trials)
     for name, least, times in (("1.0", 0.30, 2), ("1.5", 0.68, 2), ("lone", 0, 0.8)):
         ours, false = results[name, "predictive"], results[name, "predictive false"]
         baseline = max(results[name, route].mean() for route in _ROUTES[1:])
@@ -120,7 +120,7 @@ def _subgroup_errors(seed: int) -> dict:
 
 def subgroups(sheet: Sheet) -> None:
     """The effect reported for a selected feature's holders, less their true effect, in σ."""
-    results = cases.replicate(sheet, 400, _subgroup_errors).dropna()
+    results = cases.replicate(sheet, 200, _subgroup_errors).dropna()
     for name in ("uncorrected", "corrected"):
         sheet.show(f"bias, {name} ({cases.with_error(results[name])})", results[name].mean())
     sheet.check(

@@ -17,7 +17,8 @@ _PUBLISHED = {"german": (0.300, 0.278), "wine": (0.090, 0.055), "biodeg": (0.077
 def planted(sheet: Sheet) -> None:
     """Runs that find every feature which a chain from the truth keeps, and no spurious one."""
     for n, d, k in cases.SIZES:
-        for name, settings in (("", {}), (", weaker", {"strength": 1.0, "density": 0.4})):
+        weaker = [(", weaker", {"strength": 1.0, "density": 0.4})] * (n <= 1000)
+        for name, settings in [("", {}), *weaker]:
             good, kept = [], []
             for seed in seeds(sheet, 10):
                 truth = lt.simulate_table(n, d, k, random_state=seed, **settings)

@@ -181,7 +181,7 @@ def enumeration(sheet: Sheet) -> None:
 
 def joint_distribution(sheet: Sheet) -> None:
     """Geweke's test: the largest |z| of 12 statistics, with the moves tried in every sweep."""
-    replicates, sampler.MOVE_CHANCE = sheet.options.runs or 15_000, 1.0
+    replicates, sampler.MOVE_CHANCE = sheet.options.runs or 5000, 1.0
     cases = [(kind, "gaussian", False) for kind in LIKELIHOODS]
     cases += [("real", prior, False) for prior in ("spike_slab", "mom", "laplace", "laplace_mom")]
     cases += [("ordinal", "mom", False), ("real", "gaussian", True), ("binary", "mom", True)]

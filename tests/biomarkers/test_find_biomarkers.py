@@ -120,6 +120,12 @@ def test_units_order_labels_and_threads_change_nothing(found):
     assert selected(find(TRUTH.table.iloc[::-1, ::-1]).predictive) == selected(found.predictive)
 
 
+def test_a_marker_given_twice_does_not_spoil_its_feature(found):
+    twice = find(TRUTH.table.assign(again=TRUTH.table["m6"] * 10))
+    assert selected(twice.predictive) == selected(found.predictive) | {"again"}
+    assert twice.membership.equals(found.membership)
+
+
 def test_strata_and_forced_covariates_enter_the_model():
     table = lt.simulate_trial(300, 12, n_modules=2, predictive=0, random_state=66).table
     table = table.assign(site=np.arange(300) % 3, before=np.random.default_rng(0).normal(size=300))

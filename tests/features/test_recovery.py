@@ -34,8 +34,10 @@ def test_the_toy_images():
     assert cases.recovery(model.membership_, z)[0].min() > 0.9
 
 
-def test_pure_noise_has_no_features():
-    model = lt.GLFM(random_state=0).fit(lt.simulate_table(200, 24, 0, random_state=33).table)
+@pytest.mark.parametrize("shape", [(200, 24), (30, 600)])
+def test_pure_noise_has_no_features(shape):
+    table = lt.simulate_table(*shape, 0, random_state=33).table
+    model = lt.GLFM(n_sweeps=400, random_state=0).fit(table)
     assert model.summary().startswith("No latent features")
 
 

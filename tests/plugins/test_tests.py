@@ -143,6 +143,7 @@ def test_estimates_and_score_tests_match_statsmodels(name):
     weight, slope = family.weights(null.mu), null.model.score_factor(null.params, scale=1)
     fresh = sm.WLS(x[:, 4], x[:, :4], weight).fit().resid
     variance = max(fresh**2 @ slope**2, fresh**2 @ weight * (slope @ slope) / weight.sum())
+    variance *= 1 if name == "linear" else 200 / 196
     assert fit.p_value[0] == pytest.approx(
         stats.chi2.sf((fresh @ slope) ** 2 / variance, 1), rel=1e-3
     )

@@ -77,7 +77,9 @@ class Regression(OutcomeModel):
         coef, _ = self.maximise(family, shared[None])
         x = np.concatenate([np.broadcast_to(shared, (len(term), *shared.shape)), own], axis=2)
         coef, null = self.maximise(family, x, coef)
-        p_value = _score_test(outcome, x, term, null)
+        # Fitting shrinks the residuals. Least squares has slack to spare for that; the others not.
+        shrinkage = max(1 - x.shape[2] / x.shape[1], 0) if self.ratio else 1.0
+        p_value = _score_test(outcome, x, term, null, shrinkage)
         x, width = np.concatenate([x, term], axis=2), term.shape[2]
         coef, full = self.maximise(family, x, coef)
         error = self.standard_errors(x, full)[:, -width:]
@@ -92,7 +94,7 @@ class Regression(OutcomeModel):
         return np.sqrt(np.abs(np.einsum("mcc->mc", inverse(local.information))))
 
 
-def _score_test(outcome: Outcome, x: Array, term: Array, null: Local) -> Array:
+def _score_test(outcome: Outcome, x: Array, term: Array, null: Local, shrinkage: float) -> Array:
     weight, squares = null.weight, null.residual**2
     fresh = term - x @ (inverse(gram(x, weight)) @ (x.mT @ (term * weight[..., None])))
     score = np.einsum("mnt,mn->mt", fresh, null.residual)
@@ -119,4 +121,6 @@ def _score_test(outcome: Outcome, x: Array, term: Array, null: Local) -> Array:
         )
     )
     freedom = real.sum(axis=1)
-    return np.where(freedom > 0, chdtrc(np.maximum(freedom, 1), np.maximum(statistic, 0)), np.nan)
+    return np.where(
+        freedom > 0, chdtrc(np.maximum(freedom, 1), shrinkage * np.maximum(statistic, 0)), np.nan
+    )

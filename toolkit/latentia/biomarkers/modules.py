@@ -16,6 +16,8 @@ from latentia.features.model import Model, Rows
 LEAST_LOADING = 5.0
 """The |t| at which a marker clearly belongs to a feature."""
 _MOST_MARKERS = 400
+_LUCKY_MARKERS = 6  # about how many unrelated markers get in by chance, at most
+_COPY = 0.9
 _LEAST_SHARE = 0.05
 _BINS = 8
 
@@ -64,16 +66,22 @@ def learn_modules(
 
 
 def _related(design: Array, owner: Array) -> Array:
-    """The markers that correlate with another beyond chance. The rest would only blur a feature."""
+    """The markers that correlate with another beyond chance. The rest would only blur a feature.
+
+    A near copy of an earlier column is passed over, or features would be spent on the pair.
+    """
     n, width = design.shape
     unit = design - design.mean(axis=0)
     unit /= np.linalg.norm(unit, axis=0)
-    closest = np.zeros(owner[-1] + 1)
+    closest, is_copy = np.zeros(owner[-1] + 1), np.zeros(width, dtype=bool)
     for start in range(0, width, 1000):
         part = slice(start, start + 1000)
         size = np.abs(unit[:, part].T @ unit) * (owner[part, None] != owner)
-        np.maximum.at(closest, owner[part], size.max(axis=1))
-    passing = (closest > np.tanh(-ndtri(0.05 / width) / np.sqrt(n - 3))).sum()
+        is_copy[part] = np.tril(size > _COPY, start).any(axis=1)
+        np.maximum.at(closest, owner[part], (size * (size <= _COPY)).max(axis=1))
+    closest[owner[is_copy]] = 0
+    chance = min(0.1, _LUCKY_MARKERS / width) / width
+    passing = (closest > np.tanh(-ndtri(chance / 2) / np.sqrt(n - 3))).sum()
     return np.sort(np.argsort(-closest, kind="stable")[: min(passing, _MOST_MARKERS)])
 
 

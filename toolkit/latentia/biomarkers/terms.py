@@ -73,7 +73,9 @@ def prognostic_columns(
 
     The choice uses main effects alone, which randomisation keeps apart from interactions.
     """
-    candidates = np.hstack([marker.design for marker in [*features, *markers]])
+    # On a ratio scale, a curve that is left out of the model would look like an interaction.
+    curves = [marker.design**2 for marker in markers if marker.ordered]
+    candidates = np.hstack([*(marker.design for marker in [*features, *markers]), *curves])
     least = np.where(
         np.arange(candidates.shape[1]) < len(features), 3, 2 * np.log(len(markers)) + 2
     )

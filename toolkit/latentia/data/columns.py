@@ -86,7 +86,7 @@ def unusable(column: pd.Series, typed: bool) -> str | None:
     if typed:
         return None
     if dtypes.is_numeric_dtype(values):
-        if distinct == len(column) > 9 and (values % 1 == 0).all():
+        if distinct == len(column) > 9 and (values.astype(float) % 1 == 0).all():
             counting = float(values.max()) - float(values.min()) == distinct - 1
             return "IDs" if counting or _ID_NAME.search(str(column.name)) else None
         return None
@@ -107,7 +107,7 @@ def infer_type(column: pd.Series) -> str:
         return "categorical"
     if values.min() < 0:
         return "real"
-    return "count" if (values % 1 == 0).all() else "positive"
+    return "count" if (values.astype(float) % 1 == 0).all() else "positive"
 
 
 def learn_column(column: pd.Series, choice: Any = None) -> Column:

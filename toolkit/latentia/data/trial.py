@@ -12,7 +12,7 @@ from latentia.contracts import Array, InputError, OutcomeKind
 from latentia.contracts.errors import counted, listing
 from latentia.data.columns import learn_column, numbers_in
 from latentia.data.events import plain, read_events
-from latentia.data.labels import is_missing, levels_of
+from latentia.data.labels import as_numbers, is_missing, levels_of
 
 _LEAST_IN_AN_ARM = 5
 
@@ -108,6 +108,10 @@ def read_outcome(
         return _binary(column, event_value)
     if event is None and event_value is not None:
         raise InputError("event_value needs event=, or a binary outcome.")
+    if as_numbers(column)[0].isna().all():
+        raise InputError(
+            f"{what} has {distinct} labels. Score them as numbers, or group them in two."
+        )
     values = numbers_in(column).copy()
     kind = kind or ("survival" if event is not None else _numeric_kind(values[~np.isnan(values)]))
     bad = np.isinf(values) | ((values < 0) & (kind != "continuous"))

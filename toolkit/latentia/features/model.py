@@ -8,8 +8,9 @@ import numpy as np
 from latentia.contracts import Array, Cells, Parameters, Plugin, Prior
 from latentia.data.mixed import Block
 
-NOISE_SHAPE, NOISE_RATE = 2.0, 0.2
-"""σ² is inverse gamma, for latent columns whose spread is about 1."""
+NOISE_SHAPE, NOISE_RATE = 1.0, 1.0
+"""σ² is inverse gamma. Equal values leave log σ² no pull at 1, a column's whole spread. A pull
+toward less noise, summed over many columns, would pay for features that are not there."""
 SPREAD_SHAPE, SPREAD_RATE = 2.0, 1.0
 """s², the variance of Gaussian weights over σ², is inverse gamma."""
 BIAS_VARIANCE = 10.0
