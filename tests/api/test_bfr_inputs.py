@@ -127,8 +127,8 @@ def test_bad_data_is_refused_by_name(studies, design, change, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda s: {"batch": None}, "need batch="),
-        (lambda s: {"batch": s.batch.replace("study1", "new")}, "not seen: 'new'"),
+        (lambda s: {"batch": None}, "need batch=.*adapt"),
+        (lambda s: {"batch": s.batch.replace("study1", "new")}, "not seen: 'new'.*adapt"),
         (lambda s: {"covariates": None}, "covariates 'dose'"),
         (lambda s: {"X": s.X.drop(columns="x9")}, "lacks.*'x9'"),
         (lambda s: {"X": s.X.assign(more=1.5)}, "not fitted: 'more'"),

@@ -2,6 +2,8 @@
 
 import numbers
 from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -15,6 +17,7 @@ from latentia.contracts.registry import resolve
 from latentia.data.design import Design, Encoding, learn_design
 from latentia.data.matrix import Matrix, as_matrix
 from latentia.data.screening import screen_scale
+from latentia.factors.adapt import with_batch
 from latentia.factors.fit import STOPPING, Settings, check_size, fit_factors
 from latentia.factors.remarks import remarks
 from latentia.factors.result import FactorFit
@@ -172,6 +175,22 @@ class BFR(TransformerMixin, Estimator):
     def score(self, X: Any, y: Any = None, *, batch: Any = None, covariates: Any = None) -> float:
         """The mean of `score_samples`."""
         return float(self.score_samples(X, batch=batch, covariates=covariates).mean())
+
+    def adapt(self, X: Any, *, batch: Any, covariates: Any = None) -> Self:
+        """A copy that also knows the new batches among these rows. All else stays as fitted."""
+        fit, matrix = self._fit, as_matrix(X)
+        encoding = fit.encoding.extended(batch, matrix.samples, matrix.labelled)
+        adapted = copy(self)
+        adapted.fitted_ = replace(self._fitted, result=replace(fit, encoding=encoding))
+        matrix, order, design = adapted._new_rows(X, batch, covariates)
+        model, shared = fit.model, self._fitted.params["noise"] == "shared"
+        for index in range(len(fit.batches), design.batch.max() + 1):
+            rows = design.batch == index
+            model = with_batch(
+                model, matrix.values[rows][:, order], design.covariates[rows], shared
+            )
+        adapted.fitted_ = replace(self._fitted, result=replace(adapted._fit, model=model))
+        return adapted
 
     def _new_rows(self, X: Any, batch: Any, covariates: Any) -> tuple[Matrix, Any, Design]:
         fit, matrix = self._fit, as_matrix(X)

@@ -10,7 +10,14 @@ from pandas.api import types as dtypes
 
 from latentia.contracts import Array, InputError
 from latentia.contracts.errors import listing
-from latentia.data.labels import align, codes_of, is_missing, levels_of, refuse_mostly_numeric
+from latentia.data.labels import (
+    align,
+    check_spellings,
+    codes_of,
+    is_missing,
+    levels_of,
+    refuse_mostly_numeric,
+)
 
 MOST_LEVELS = 50
 """Of a text covariate. More than this is usually an ID or free text."""
@@ -74,6 +81,17 @@ class Encoding:
             raise InputError("The model was fitted without batches. Leave out batch=, or refit.")
         return self._design(labels, table)
 
+    def extended(self, batch: Any, samples: pd.Index, labelled: bool) -> "Encoding":
+        """With any new batches after the known ones."""
+        labels = _batch_labels(batch, samples, labelled)
+        if self.batches is None or labels is None:
+            raise InputError("adapt needs batch=, and a model that was fitted with batches.")
+        _refuse_ids(labels)
+        found = levels_of(labels, "batch")
+        batches = self.batches.append(found[~found.isin(self.batches)])
+        check_spellings(batches, "batch")
+        return Encoding(batches, self.covariates)
+
     def _design(self, labels: pd.Series | None, table: pd.DataFrame) -> Design:
         codes = np.zeros(len(table), dtype=np.intp)
         if labels is not None:
@@ -82,7 +100,7 @@ class Encoding:
         return Design(codes, np.hstack([np.empty((len(table), 0)), *columns]))
 
 
-_NEW_BATCH = "A new batch has its own shift and noise: refit with its samples included."
+_NEW_BATCH = "A new batch has its own shift and noise: learn them with adapt."
 
 
 def learn_design(
@@ -92,16 +110,21 @@ def learn_design(
     labels = _batch_labels(batch, samples, labelled)
     table = _covariate_table(covariates, samples, labelled, None)
     batches = None if labels is None else levels_of(labels, "batch")
-    if labels is not None and (labels.value_counts() == 1).sum() > len(labels) / 2:
+    if labels is not None:
+        _refuse_ids(labels)
+    encoding = Encoding(batches, [_learn_covariate(name, table[name]) for name in table])
+    design = encoding._design(labels, table)
+    _refuse_aliased(design, encoding.terms, has_batch=labels is not None)
+    return encoding, design
+
+
+def _refuse_ids(labels: pd.Series) -> None:
+    if (labels.value_counts() == 1).sum() > len(labels) / 2:
         name = "batch" if labels.name is None else f"The batch '{labels.name}'"
         raise InputError(
             f"{name} has {labels.nunique():,} labels for {len(labels):,} samples, so it looks "
             "like a sample ID or a measurement. Give the study or run that samples share."
         )
-    encoding = Encoding(batches, [_learn_covariate(name, table[name]) for name in table])
-    design = encoding._design(labels, table)
-    _refuse_aliased(design, encoding.terms, has_batch=labels is not None)
-    return encoding, design
 
 
 def _batch_labels(batch: Any, samples: pd.Index, labelled: bool) -> pd.Series | None:

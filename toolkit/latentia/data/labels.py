@@ -77,7 +77,7 @@ def _by_id(table: pd.DataFrame, samples: pd.Index, what: str) -> pd.DataFrame:
 def levels_of(values: pd.Series, what: str) -> pd.Index:
     """The labels in use: in a categorical's own order, otherwise sorted."""
     levels = pd.Categorical(values).remove_unused_categories().categories
-    _check_spellings(levels, what)
+    check_spellings(levels, what)
     return levels
 
 
@@ -91,7 +91,7 @@ def codes_of(values: pd.Series, levels: pd.Index, what: str, remedy: str) -> NDA
     return codes
 
 
-def _check_spellings(levels: pd.Index, what: str) -> None:
+def check_spellings(levels: pd.Index, what: str) -> None:
     """Refuse labels that differ only in case or spaces."""
     spellings = defaultdict(list)
     for level in levels:

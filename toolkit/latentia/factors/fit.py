@@ -164,6 +164,7 @@ def _model(prepared: Prepared, run: Run, settings: Settings) -> FactorModel:
     variance[lone] = np.average(variance[~lone], axis=0, weights=studies.counts[~lone])
     coef = prepared.least_squares.coef + widen(state.effects.coef * prepared.scale)
     means = prepared.least_squares.means + widen(state.effects.means * prepared.scale)
+    sizes = np.array([len(batch.x) for batch in studies.batches])
     return FactorModel(
         scale=widen(prepared.scale),
         loadings=widen(mean),
@@ -173,5 +174,6 @@ def _model(prepared: Prepared, run: Run, settings: Settings) -> FactorModel:
         means=means,
         coef=coef / prepared.covariate_scale[:, None],
         covariate_centre=prepared.covariate_centre,
-        batch_sizes=np.array([len(batch.x) for batch in studies.batches]),
+        batch_sizes=sizes,
+        batch_shares=sizes / sizes.sum(),
     )

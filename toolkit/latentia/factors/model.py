@@ -34,10 +34,8 @@ class FactorModel:
     """(c, p)"""
     covariate_centre: Array
     batch_sizes: NDArray[np.intp]
-
-    @property
-    def batch_shares(self) -> Array:
-        return self.batch_sizes / self.batch_sizes.sum()
+    batch_shares: Array
+    """Each batch's weight in the average that `corrected` moves all batches to."""
 
     def _blocks(self, x: Array, design: Design) -> Iterator["_Block"]:
         used = self.scale > 0
