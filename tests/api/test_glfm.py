@@ -175,6 +175,7 @@ def test_awkward_columns_are_kept_named_and_untouched():
     ("column", "settings", "message"),
     [
         (["1", "2", "<0.5", "4"], {}, "'<0.5' in the rows '2'"),
+        (["<0.5"] * 12 + ["1.5", "2", "3"] * 2 + ["4", "5"], {}, "'<0.5' in the rows"),
         (["Placebo", "placebo ", "drug", "drug"], {}, "'Placebo', 'placebo '"),
         ([1, 2, np.inf, 4], {}, "'inf'"),
         ([1, 2, -3, 4], {"types": {"x": "count"}}, "whole numbers from 0 up.*'-3'"),
@@ -189,7 +190,7 @@ def test_awkward_columns_are_kept_named_and_untouched():
 )
 def test_bad_input_is_refused_by_name(column, settings, message):
     with pytest.raises(lt.InputError, match=message):
-        quick(pd.DataFrame({"x": column * 5, "y": np.arange(20) / 3}), **settings)
+        quick(pd.DataFrame({"x": (column * 5)[:20], "y": np.arange(20) / 3}), **settings)
 
 
 @pytest.mark.filterwarnings("ignore::latentia.LatentiaWarning")

@@ -115,7 +115,7 @@ def test_units_order_labels_and_threads_change_nothing(found):
         m6=np.exp(TRUTH.table["m6"]) * 1e9, outcome=TRUTH.table["outcome"] * 30
     )
     table["event"] = table["event"].map({1: "Dead", 0: "alive"})
-    other = find(table, control="Placebo ", n_jobs=1)
+    other = find(table.iloc[:, ::-1], control="Placebo ", n_jobs=1)
     pd.testing.assert_frame_equal(other.predictive, found.predictive)
     assert selected(find(TRUTH.table.iloc[::-1, ::-1]).predictive) == selected(found.predictive)
 

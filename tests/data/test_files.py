@@ -38,6 +38,7 @@ def read(tmp_path):
         CLEAN.replace(",,", ",n/a,"),
         CLEAN.replace(",,", ",.,"),
         CLEAN.replace("-", "−"),
+        CLEAN.replace("é", "e\u0301"),
         CLEAN.rstrip(),
     ],
 )

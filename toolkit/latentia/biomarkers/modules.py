@@ -82,7 +82,9 @@ def _related(design: Array, owner: Array) -> Array:
     closest[owner[is_copy]] = 0
     chance = min(0.1, _LUCKY_MARKERS / width) / width
     passing = (closest > np.tanh(-ndtri(chance / 2) / np.sqrt(n - 3))).sum()
-    return np.sort(np.argsort(-closest, kind="stable")[: min(passing, _MOST_MARKERS)])
+    # Markers tie in pairs. Breaking ties by their values keeps the columns' order out of the fit.
+    by_values = np.bincount(owner, np.arange(n) @ unit)
+    return np.lexsort((by_values, -closest.round(9)))[: min(passing, _MOST_MARKERS)]
 
 
 def _for_the_model(marker: Marker) -> tuple[Array, str]:

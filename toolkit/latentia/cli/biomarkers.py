@@ -60,6 +60,7 @@ def biomarkers(
 
     check_outputs([out / name for name in OUTPUTS], force, [file])
     trial = read_table(file)
+    trial.index += 1  # messages name rows, and people count them from 1
     single = given(arm=arm, outcome=outcome, event=event)
     several = {"markers": markers, "exclude": exclude, "adjust": adjust, "strata": strata}
     options = given(

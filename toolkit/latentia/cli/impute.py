@@ -44,6 +44,7 @@ def impute(
     saved, report = out.with_name(f"{out.stem}.latentia"), out.with_name(f"{out.stem}-report.html")
     check_outputs([out, saved, report], force, [file])
     table = read_table(file)
+    table.index += 1  # messages name rows, and people count them from 1
     used = table.drop(columns=columns_named(table, exclude, "--exclude", file))
     pairs = named_pairs(used, events, "--events", file)
     model = GLFM(

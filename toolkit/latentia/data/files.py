@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 from collections import Counter
 from dataclasses import dataclass
@@ -50,7 +51,7 @@ def _read(path: str | PathLike[str], index: bool, typed: bool) -> pd.DataFrame:
     name = Path(path).name
     try:
         with pa.input_stream(path) as stream:
-            text = stream.read().decode("utf-8-sig")
+            text = unicodedata.normalize("NFC", stream.read().decode("utf-8-sig"))
         layout = _layout(text, name)
         n_text = int(index) if typed else len(layout.names)
         table = _parse(text, layout, n_text, name)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -95,7 +96,7 @@ def check_spellings(levels: pd.Index, what: str) -> None:
     """Refuse labels that differ only in case or spaces."""
     spellings = defaultdict(list)
     for level in levels:
-        spellings[" ".join(str(level).casefold().split())].append(level)
+        spellings[" ".join(normalize("NFKC", str(level)).casefold().split())].append(level)
     for group in spellings.values():
         if len(group) > 1:
             raise InputError(
@@ -107,7 +108,7 @@ def check_spellings(levels: pd.Index, what: str) -> None:
 def refuse_mostly_numeric(values: pd.Series, what: str) -> None:
     """A column of numbers with a few words in it must not turn into categories."""
     numbers, words = as_numbers(values)
-    if len(words) and numbers.count() > len(words):
+    if len(words) and (numbers.count() > len(words) or numbers.nunique() > 2 * words.nunique()):
         raise InputError(
             f"{what} holds numbers, except for {listing(words.unique())} in the rows "
             f"{listing(words.index)}. Correct those cells, or make the column a categorical."
