@@ -85,6 +85,13 @@ def test_draws_open_in_arviz(model):
     assert model.diagnostics().loc["variance_explained", "r_hat"] < 1.2
 
 
+def test_chains_that_agree_are_not_reported():
+    table = lt.simulate_table(180, 72, 4, density=1, random_state=42).table
+    model = lt.GLFM(random_state=0).fit(table)
+    assert model.notes_ == []
+    assert (model.diagnostics()["r_hat"] < 1.2).all()
+
+
 def test_chains_that_disagree_are_reported():
     rng = np.random.default_rng(0)
     smooth = rng.normal(size=(500, 4)) @ rng.normal(size=(4, 20)) + 0.2 * rng.normal(size=(500, 20))

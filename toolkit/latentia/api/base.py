@@ -64,8 +64,8 @@ class Result(ABC):
         """The warnings that the fit raised."""
         return list(self._fitted.notes)
 
-    def __str__(self) -> str:
-        return self.summary() if "fitted_" in vars(self) else repr(self)
+    def __repr__(self) -> str:
+        return self.summary()
 
     def summary(self) -> str:
         """The finding in plain words."""

@@ -16,7 +16,7 @@ from latentia.biomarkers.study import Roles, read_study
 from latentia.biomarkers.tables import Wording
 from latentia.contracts import OutcomeModel, PluginError
 from latentia.contracts.registry import resolve
-from latentia.data.mixed import as_table
+from latentia.data.mixed import as_table, read_choices
 from latentia.data.trial import names_in
 
 if TYPE_CHECKING:
@@ -65,9 +65,7 @@ class Biomarkers(Result):
         """The C-IBP of the markers and the outcome, fitted on first use."""
         found: Findings = self._fitted.result
         params = self._fitted.params
-        types = {
-            name: kind for name, kind in (params["types"] or {}).items() if name in found.table
-        }
+        types = {name: kind for name, kind in params["types"].items() if name in found.table}
         return CIBP(types, n_jobs=params["n_jobs"], random_state=params["random_state"]).fit(
             found.table,
             arm=found.arms.column,
@@ -147,5 +145,6 @@ def find_biomarkers(
     params = {field.name: getattr(roles, field.name) for field in fields(roles)}
     for name in ("markers", "exclude", "adjust", "strata"):
         params[name] = names_in(as_table(trial), params[name], name) or None
+    params["types"] = read_choices(as_table(trial), types)
     params |= {"model": chosen.name, "higher_is_better": better, "fdr": fdr, "n_jobs": n_jobs}
     return Biomarkers()._keep(findings, [chosen], notes, **params, random_state=seed)

@@ -85,7 +85,9 @@ class CIBP(FeatureModel):
         arms, codes, notes = read_arms(table, arm, control, treated)
         require_both_arms(arms, codes)
         types, events = read_choices(table, self.types), dict(self.events or {})
-        table = table[~np.isnan(codes)].drop(columns=[arm, *names_in(table, exclude, "exclude")])
+        dropped = [arm, *names_in(table, exclude, "exclude")]
+        types = {name: kind for name, kind in types.items() if name not in dropped}
+        table = table[~np.isnan(codes)].drop(columns=dropped)
         names_in(table, outcome, "outcome")
         if event is not None:
             if outcome is None:
@@ -93,11 +95,6 @@ class CIBP(FeatureModel):
             events[outcome] = event, event_value
         is_treated = codes[~np.isnan(codes)] == 1
         with self._schedule(stages=2) as schedule:
-            types = {
-                name: kind
-                for name, kind in types.items()
-                if name in table or name not in as_table(X)
-            }
             schema, cells = learn_schema(table, types, events)
             rows = Rows(schema.blocks, cells)
             fit, controls = fit_two_stages(table, schema, rows, is_treated, prior, schedule, seed)

@@ -60,7 +60,9 @@ def code_markers(table: pd.DataFrame, types: dict[Any, Any]) -> tuple[list[Marke
             continue
         column = learn_column(cells, types.get(name))
         values = column.code(cells)
-        labels = None if column.levels is None else list(map(str, column.levels))
+        labels = (
+            None if column.levels is None else list(map(column.label, range(len(column.levels))))
+        )
         ordered = column.likelihood.labels != "unordered"
         if labels is not None and not ordered and len(labels) > 2:
             values, labels = _pooled(values, labels)

@@ -10,7 +10,7 @@ from latentia.biomarkers.markers import Marker, code_markers
 from latentia.contracts import Array, InputError, Outcome, OutcomeKind
 from latentia.contracts.errors import counted, listing
 from latentia.data.labels import is_missing, levels_of
-from latentia.data.mixed import left_out_notes
+from latentia.data.mixed import left_out_notes, read_choices
 from latentia.data.trial import Arms, Response, names_in, read_arms, read_outcome, require_both_arms
 
 
@@ -65,7 +65,7 @@ def read_study(table: pd.DataFrame, given: Roles, kind: OutcomeKind | None) -> S
         raise InputError(f"'{given.event}' marks no event in either arm.")
 
     roles = _roles(table, given)
-    types = dict(given.types or {})
+    types = read_choices(table, given.types)
     names_in(table, types, "types")
     adjust, strata, markers = (
         table[[c for c in table if roles[c] == role]] for role in ("adjust", "strata", "marker")

@@ -30,7 +30,8 @@ class Column:
     """The labels, in the order of their codes. None for numbers."""
 
     def label(self, code: int) -> str:
-        return str(code if self.levels is None else self.levels[code])
+        value = code if self.levels is None else self.levels[code]
+        return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
     def code(self, column: pd.Series) -> Array:
         """Numbers or codes, with NaN where missing."""

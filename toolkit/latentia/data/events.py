@@ -25,7 +25,7 @@ _ANSWERS = {
 _STATES = dict.fromkeys(("dead", "died", "death", "deceased", "event", "relapsed", "progressed"), 1)
 _STATES |= dict.fromkeys(("alive", "living", "censored", "censor", "no event"), 0)
 # Under such a name, "1" and "yes" may well mean that there was no event.
-_REVERSED_NAME = re.compile(r"censor|cnsr|^cens|alive|survived|living", re.IGNORECASE)
+_REVERSED_NAME = re.compile(r"censor|cnsr|^cens|alive|survived|living|free$", re.IGNORECASE)
 
 
 def plain(value: Any) -> str:

@@ -15,6 +15,7 @@ from latentia.features.model import Model, State
 from latentia.features.start import first_state, search
 from latentia.features.sweep import sweep
 
+NOTABLE_SHARE = 0.03
 KEPT = 100
 """Draws kept from the second half of each chain."""
 
@@ -131,9 +132,10 @@ def _summaries(model: Model, state: State) -> dict[str, float]:
     covariance = z.T @ z / len(z) - np.outer(shares, shares)
     signal = np.einsum("kd,kd->d", state.weights, covariance @ state.weights)
     return {
-        "n_features": z.shape[1] - 1,
+        # R-hat has no scale, so a lone outlier's feature or one row's flip must not count here.
+        "n_features": int((np.minimum(shares, 1 - shares) > NOTABLE_SHARE).sum()),
         "alpha": state.alpha,
-        "membership_variance": float(covariance.trace()),
+        "membership_variance": round(float(covariance.trace()), 2),
         "variance_explained": float(np.mean(signal / (signal + state.sd**2))),
     }
 

@@ -6,11 +6,17 @@ from arviz_stats.base import array_stats
 
 from latentia.contracts import Array
 from latentia.contracts.errors import listing
-from latentia.features.chains import Draws
+from latentia.features.chains import NOTABLE_SHARE, Draws
 from latentia.features.result import FeatureFit
 
 MOST_R_HAT = 1.1
-_NOTABLE_SHARE = 0.03
+_NEGLIGIBLE = {
+    "n_features": 0.5,
+    "alpha": 0.5,
+    "membership_variance": 0.03,
+    "variance_explained": 0.03,
+}
+"""Differences between chains that no conclusion would turn on."""
 
 
 def traces(chains: list[Draws]) -> dict[str, Array]:
@@ -19,10 +25,10 @@ def traces(chains: list[Draws]) -> dict[str, Array]:
 
 
 def diagnose(chains: list[Draws]) -> pd.DataFrame:
-    """Rank-normalised split R-hat and bulk effective sample size. NaN for a constant."""
+    """Rank-normalised split R-hat and bulk effective sample size. A constant has converged."""
     rows = {}
     for name, values in traces(chains).items():
-        r_hat = ess = np.nan
+        r_hat, ess = (np.nan, np.nan) if np.ptp(values) else (1.0, float(values.size))
         if np.ptp(values) and values.shape[1] >= 8:
             halves = values[:, values.shape[1] % 2 :].reshape(2, -1)  # lets one chain be judged
             with np.errstate(all="ignore"):
@@ -34,10 +40,13 @@ def diagnose(chains: list[Draws]) -> pd.DataFrame:
 
 def disagreement(fit: FeatureFit) -> list[str]:
     """A note, if the chains have not found the same answer."""
-    r_hat, features, signs = diagnose(fit.chains)["r_hat"], fit.features, []
+    r_hat, features, signs = diagnose(fit.chains)["r_hat"].copy(), fit.features, []
+    for name, values in traces(fit.chains).items():
+        halves = [half.mean(axis=1) for half in np.array_split(values, 2, axis=1) if half.size]
+        r_hat[name] *= np.ptp(halves) > _NEGLIGIBLE[name]
     if r_hat.max() > MOST_R_HAT:
-        signs.append(f"R-hat is {r_hat.max():.2f} for {r_hat.idxmax()}")
-    notable = features.membership.mean(axis=0) > _NOTABLE_SHARE
+        signs.append(f"R-hat is {r_hat.max():.3g} for {r_hat.idxmax()}")
+    notable = features.membership.mean(axis=0) > NOTABLE_SHARE
     if (lost := notable & (features.presence.min(axis=0) < 0.25)).any():
         signs.append(f"not every chain found {listing(fit.names[lost])}")
     if not signs:
