@@ -54,6 +54,18 @@ def shapes(sheet: Sheet) -> None:
             sheet.check(f"{name}: worst factor's correlation", correlations.min(), least=0.93)
 
 
+def strong_dense(sheet: Sheet) -> None:
+    """PCA's best case: it assumes the equal noise that a fit free of units has to estimate."""
+    ratios = []
+    for seed in seeds(sheet, 10):
+        rng = np.random.default_rng(seed)
+        truth = lt.simulate_studies(
+            loadings=rng.normal(0, 3, (300, 5)), n_batches=0, random_state=rng
+        )
+        ratios.append(cases.mean_error(cases.fit(truth), truth) / cases.pca_error(truth))
+    sheet.check("error over PCA's, worst run", max(ratios), most=1)
+
+
 def noise(sheet: Sheet) -> None:
     """Data without any factor."""
     for n, p, batches in (
@@ -137,4 +149,8 @@ def bladder(sheet: Sheet) -> None:
 
 
 if __name__ == "__main__":
-    run(__doc__, [published, shapes, noise, ovarian, bladder], data="folder of the real data sets")
+    run(
+        __doc__,
+        [published, shapes, strong_dense, noise, ovarian, bladder],
+        data="folder of the real data sets",
+    )

@@ -38,6 +38,7 @@ SHAPES: dict[str, Callable[[np.random.Generator], dict[str, Any]]] = {
         "loadings": band_loadings(500, 8) * np.geomspace(0.5, 3, 8),
         "noise": np.exp(rng.uniform(-1.5, 1.5, 500)),
     },
+    "few variables a factor": lambda rng: {"n_samples": 1000, "n_variables": 40},
     "five batches": lambda rng: {"n_batches": 5},
     "one factor": lambda rng: {"loadings": np.arange(200)[:, None] < 40},
 }

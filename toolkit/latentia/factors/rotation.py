@@ -10,6 +10,7 @@ from latentia.contracts import Array
 
 _ANGLES = np.arange(8) * np.pi / 16
 _MOST_STEPS = 30
+_LEAST_ERROR = 0.05  # however many rows there are, principal components keep a bias of their own
 _RESTARTS = 10
 _MOST_FOR_RESTARTS = 16  # among more factors, a random start does not land near the optimum
 _SAMPLED_VARIABLES = 1500
@@ -19,7 +20,7 @@ def sparsify(loadings: Array, noise: Array, n_rows: float) -> Array:
     """The matrix T for which T·loadings is sparse and the scores stay nearly uncorrelated."""
     if len(loadings) < 2:
         return np.eye(len(loadings))
-    error = 1 / np.sqrt(n_rows)
+    error = max(1 / np.sqrt(n_rows), _LEAST_ERROR)
     width = 1.5 * error
     turn = _descend(_varimax(loadings), loadings, width)
     active = (np.abs(turn @ loadings) > 3 * error).sum(axis=0)
