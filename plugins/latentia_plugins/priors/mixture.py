@@ -58,7 +58,7 @@ class Mixture(Prior):
         d = self.penalty(inclusion, scales)
         curvature, pull = (a + d, np.abs(b)) if self.slab.degree == 2 else (a, np.abs(b) - d)
         push = self.slab.power * inclusion
-        root = np.sqrt(pull**2 + 4 * curvature * push)
+        root = np.hypot(pull, 2 * np.sqrt(curvature * push))
         size = (pull + root) / (2 * curvature)
         np.divide(2 * push, root - pull, out=size, where=pull < 0)  # the form that does not cancel
         return np.copysign(size, b)

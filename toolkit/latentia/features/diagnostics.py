@@ -43,7 +43,8 @@ def disagreement(fit: FeatureFit) -> list[str]:
     r_hat, features, signs = diagnose(fit.chains)["r_hat"].copy(), fit.features, []
     for name, values in traces(fit.chains).items():
         halves = [half.mean(axis=1) for half in np.array_split(values, 2, axis=1) if half.size]
-        r_hat[name] *= np.ptp(halves) > _NEGLIGIBLE[name]
+        if np.ptp(halves) <= _NEGLIGIBLE[name]:
+            r_hat[name] = 1
     if r_hat.max() > MOST_R_HAT:
         signs.append(f"R-hat is {r_hat.max():.3g} for {r_hat.idxmax()}")
     notable = features.membership.mean(axis=0) > NOTABLE_SHARE

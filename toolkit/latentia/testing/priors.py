@@ -84,7 +84,9 @@ def _check_em(prior: Prior, a: Array, b: Array, scales: Scales, log_odds: float)
             agree(prior, "the value that em_update reaches", value[0], value.max(), slack)
         if prior.quadratic:
             ridge = b / (a + prior.penalty(inclusion, scales))
-            agree(prior, "em_update, given the penalty,", update, ridge, 1e-9 * np.abs(ridge))
+            agree(
+                prior, "em_update, given the penalty,", update, ridge, 1e-9 * np.abs(ridge) + 1e-300
+            )
 
 
 def _check_draws(prior: Prior, a: Array, b: Array, scales: Scales, log_odds: float) -> None:
