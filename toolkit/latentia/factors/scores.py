@@ -1,7 +1,6 @@
 """The posterior of the factor scores, and the likelihood with the scores integrated out."""
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotri
 
 from latentia.contracts import Array
 from latentia.factors.sums import Effects, Scores, Studies
@@ -18,15 +17,10 @@ def score_posterior(
     if not len(loadings):
         return weights, np.empty((0, 0)), 0.0
     information = weights @ loadings.T + np.diag(1 + variance @ precision)
-    factor, failed = dpotrf(information, lower=True)
-    if failed:
-        raise np.linalg.LinAlgError("the scores' precision matrix is not positive definite")
-    lower, _ = dpotri(factor, lower=True)
-    return (
-        weights,
-        lower + lower.T - np.diag(lower.diagonal()),
-        -2 * np.log(factor.diagonal()).sum(),
-    )
+    # NumPy's LAPACK, not SciPy's: each has its own threads, and taking turns is five times slower.
+    factor = np.linalg.cholesky(information)
+    root = np.linalg.inv(factor)
+    return weights, root.T @ root, -2 * np.log(factor.diagonal()).sum()
 
 
 def update_scores(
