@@ -132,7 +132,8 @@ def find_biomarkers(
     chosen = None if model is None else resolve("test", model)
     if chosen is not None and not isinstance(chosen, OutcomeModel):
         raise PluginError(f"'{chosen.name}' is a two-sample test. model= takes an outcome model.")
-    study = read_study(as_table(trial), roles, chosen.outcome if chosen else None)
+    table = as_table(trial)
+    study = read_study(table, roles, chosen.outcome if chosen else None)
     chosen = chosen or resolve("test", MODELS[study.response.kind])
     better = True if better is None and study.response.kind == "survival" else better
     with scheduled(N_SWEEPS, N_CHAINS, n_jobs, progress) as schedule:
@@ -144,7 +145,7 @@ def find_biomarkers(
         )
     params = {field.name: getattr(roles, field.name) for field in fields(roles)}
     for name in ("markers", "exclude", "adjust", "strata"):
-        params[name] = names_in(as_table(trial), params[name], name) or None
-    params["types"] = read_choices(as_table(trial), types)
+        params[name] = names_in(table, params[name], name) or None
+    params["types"] = read_choices(table, types)
     params |= {"model": chosen.name, "higher_is_better": better, "fdr": fdr, "n_jobs": n_jobs}
     return Biomarkers()._keep(findings, [chosen], notes, **params, random_state=seed)

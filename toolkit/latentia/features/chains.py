@@ -111,7 +111,7 @@ def sample(
             weights.append(state.weights.copy())
             sd.append(state.sd)
             parameters.append(state.parameters)
-            traces.append(_summaries(model, state))
+            traces.append(_summaries(state))
     if not np.isfinite([list(trace.values()) for trace in traces]).all():
         raise FitError("The sampler's state is no longer finite. Check any plugins of your own.")
     fit = Regression.of(model, state).fit(open_columns(model, state))
@@ -126,7 +126,7 @@ def sample(
     )
 
 
-def _summaries(model: Model, state: State) -> dict[str, float]:
+def _summaries(state: State) -> dict[str, float]:
     z = state.z.astype(float)
     shares = z.sum(axis=0) / len(z)
     covariance = z.T @ z / len(z) - np.outer(shares, shares)

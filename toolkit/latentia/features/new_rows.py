@@ -56,11 +56,11 @@ def infer(fit: FeatureFit, rows: Rows, rng: np.random.Generator) -> Iterator[Sam
         sample = Sample.of(fit, chain, draw, np.empty((_KEPT, n_rows, used), np.uint8))
         z = (rng.random((n_rows, used)) < chances).astype(np.uint8)
         z[:, 0] = 1
+        S, odds = np.zeros((used, used)), chances / (1 - chances)
         for index, heat in enumerate(_HEATS + (1.0,) * _KEPT, -len(_HEATS)):
             sd = sample.sd * heat
             rows.draw_latent(latent, sample.parameters, z, sample.weights, sample.sd, rng)
-            S, M = np.zeros((used, used)), sample.weights / sd
-            order, odds = 1 + rng.permutation(used - 1), chances / (1 - chances)
+            M, order = sample.weights / sd, 1 + rng.permutation(used - 1)
             sweep_rows(
                 latent,
                 rows.observed,
