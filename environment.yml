@@ -1,9 +1,23 @@
-# conda env create -f environment.yml, from a clone
+# Python and R together. From a clone: conda env create -f environment.yml
 name: latentia
 channels:
   - conda-forge
 dependencies:
-  - python>=3.11
+  - python>=3.11,<3.14
   - pip
+  - rpy2>=3.6
+  - r-base>=4.4
+  - r-generics
+  - r-ggplot2
+  - r-reticulate>=1.41
+  - r-survival
+  - r-withr
+  # To build and check the R package
+  - r-knitr
+  - r-lintr
+  - r-litedown
+  - r-roxygen2
+  - r-testthat
+  - r-tibble
   - pip:
-      - .
+      - --editable .
