@@ -17,7 +17,7 @@ from tqdm import tqdm
 import latentia
 from latentia.contracts import InputError, LatentiaWarning, Plugin
 from latentia.contracts.registry import kind_of
-from latentia.output.archive import write_archive
+from latentia.output.archive import Place, write_archive
 
 if TYPE_CHECKING:
     from latentia.output.page import Report
@@ -71,7 +71,7 @@ class Result(ABC):
         """The finding in plain words."""
         return self._fitted.result.finding()
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: Place) -> None:
         """Write the fit to one file, which `latentia.load` opens."""
         write_archive(path, self._fitted)
 

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable
-from os import PathLike
 from typing import Any
 
 from latentia.api.base import Estimator, Fitted
@@ -24,7 +23,7 @@ from latentia.features.align import Features
 from latentia.features.case_control import TrialFit
 from latentia.features.chains import Draws
 from latentia.features.result import FeatureFit
-from latentia.output.archive import read_archive
+from latentia.output.archive import Place, read_archive
 
 _ESTIMATORS: dict[str, Any] = {
     kind.__name__: kind for kind in (BFR, GLFM, CIBP, Comparison, Biomarkers)
@@ -35,7 +34,7 @@ _RECORDS += (FeatureFit, Schema, Block, Column, Draws, Features)
 _RECORDS += (TrialFit, Arms, Response, Differences, Findings)
 
 
-def load(path: str | PathLike[str], plugins: Iterable[Plugin] = ()) -> Any:
+def load(path: Place, plugins: Iterable[Plugin] = ()) -> Any:
     """Open a file written by `save`. Pass in `plugins` any that it used which are not installed."""
     given = {(kind_of(plugin), plugin.name): plugin for plugin in plugins}
 

@@ -7,7 +7,9 @@ import json
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import fields, is_dataclass
+from io import BytesIO
 from os import PathLike
 from typing import Any
 
@@ -23,19 +25,21 @@ FORMAT = 1
 _ARROW_OBJECTS = ("date", "time", "datetime", "decimal")
 _MANIFEST = "latentia.json"
 
+Place = str | PathLike[str] | BytesIO
 PluginFinder = Callable[[str, str, str], Plugin]
 """From a plugin's kind, name and version."""
 
 
-def write_archive(path: str | PathLike[str], content: Any) -> None:
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+def write_archive(path: Place, content: Any) -> None:
+    opened = nullcontext(path) if isinstance(path, BytesIO) else replacing(path)
+    with opened as file, zipfile.ZipFile(file, "w") as archive:
         tree = _Writer(archive).encode(content)
         archive.writestr(
             zipfile.ZipInfo(_MANIFEST), json.dumps({"format": FORMAT, "content": tree})
         )
 
 
-def read_archive(path: str | PathLike[str], classes: Iterable[type], find: PluginFinder) -> Any:
+def read_archive(path: Place, classes: Iterable[type], find: PluginFinder) -> Any:
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read(_MANIFEST))
