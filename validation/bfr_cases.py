@@ -1,6 +1,8 @@
 """Data sets for factor regression, and measures of a fit against the truth."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,9 @@ from scipy.optimize import linear_sum_assignment
 import latentia as lt
 from latentia.contracts import Array
 from latentia.data.simulate import SimulatedStudies, band_loadings
+from latentia.data.simulate_tables import observe
 
+KINDS = ("real", "binary", "ordinal", "count", "censored", "categorical", "positive")
 PUBLISHED = ((200, 250, 2), (200, 500, 2), (100, 1000, 0), (100, 1500, 0))
 """Samples, variables and batches of the published simulations."""
 
@@ -101,3 +105,70 @@ def real_studies(folder: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Samples × genes, and the metadata in the same order."""
     X = lt.read_table(next(folder.glob(f"{name}_expr.csv*")), index=True)
     return X, lt.read_table(folder / f"{name}_meta.csv", index=True).loc[X.index]
+
+
+def with_gaps(truth: SimulatedStudies, share: float, seed: int) -> SimulatedStudies:
+    hidden = np.random.default_rng([seed, 1]).random(truth.X.shape) < share
+    return replace(truth, X=truth.X.mask(hidden))
+
+
+def with_lacking(truth: SimulatedStudies, share: float, seed: int) -> SimulatedStudies:
+    """Each study lacks that share of the variables, and no two lack the same one."""
+    lacker = np.random.default_rng([seed, 1]).random(truth.X.shape[1]) // share
+    return replace(truth, X=truth.X.mask(pd.factorize(truth.batch)[0][:, None] == lacker))
+
+
+def gap_error(model: lt.BFR, gappy: SimulatedStudies, truth: SimulatedStudies) -> float:
+    """The root mean square error of the imputed cells, over that of their true means."""
+    hidden, x = gappy.X.isna().to_numpy(), truth.X.to_numpy()
+    filled = model.impute(gappy.X, **design_of(truth)).to_numpy()
+    return float(np.linalg.norm((filled - x)[hidden]) / np.linalg.norm((truth.mean - x)[hidden]))
+
+
+def with_types(
+    truth: SimulatedStudies, kinds: Sequence[str]
+) -> tuple[SimulatedStudies, dict[str, Any]]:
+    """The columns seen as these types in turn, and the settings that say so."""
+    latent = (truth.X - truth.X.mean()).to_numpy(copy=True)
+    if truth.covariates is not None:  # at full strength it would decide most labels alone
+        dose = (truth.covariates - truth.covariates.mean()).to_numpy()
+        latent -= 0.8 * dose @ np.linalg.lstsq(dose, latent)[0]
+    columns, types, events = {}, {}, {}
+    for j, (name, kind) in enumerate(zip(truth.X, cycle(kinds))):
+        y, types[name] = latent[:, j] - j % 3 * 0.75, kind
+        if kind == "censored":
+            columns[name], columns[f"{name}_event"] = np.exp(np.minimum(y, 0.5)), y < 0.5
+            events[name] = f"{name}_event"
+        else:
+            columns[name] = observe(np.column_stack([y, latent[:, j - len(latent.T) // 2]]), kind)
+    table = pd.DataFrame(columns).set_axis(truth.X.index)
+    return replace(truth, X=table), {"types": types, "events": events}
+
+
+def as_codes(mixed: SimulatedStudies) -> SimulatedStudies:
+    """As a normal model would take it: numbers for ordered labels, indicators for the others."""
+    table = mixed.X[[name for name in mixed.X if not name.endswith("_event")]]
+    ordered = [name for name, kind in table.dtypes.items() if getattr(kind, "ordered", False)]
+    table = table.assign(**{name: table[name].cat.codes for name in ordered})
+    return replace(mixed, X=pd.get_dummies(table, drop_first=True).astype(float))
+
+
+def with_counts(
+    truth: SimulatedStudies, level: float, seed: int
+) -> tuple[SimulatedStudies, pd.Series]:
+    """Negative binomial counts whose log mean is a third of the true mean, and their depths."""
+    rng, (n, p) = np.random.default_rng([seed, 2]), truth.X.shape
+    depth = pd.Series(10 ** rng.uniform(-0.5, 0.5, n), truth.X.index)
+    signal = (truth.mean - truth.mean.mean(axis=0)) / 3 + rng.standard_normal(p)
+    rate = level * depth.to_numpy()[:, None] * np.exp(signal) * rng.gamma(10, 0.1, (n, p))
+    return replace(truth, X=pd.DataFrame(rng.poisson(rate), depth.index, truth.X.columns)), depth
+
+
+def recovered(truth: SimulatedStudies, model: lt.BFR) -> float:
+    """The mean squared correlation of each true factor's scores with its best match."""
+    design, count = design_matrix(truth), truth.scores.shape[1]
+    scores = truth.scores - design @ np.linalg.lstsq(design, truth.scores)[0]
+    if not model.n_factors_:
+        return 0.0
+    squares = np.corrcoef(scores, model.scores_, rowvar=False)[:count, count:] ** 2
+    return float(squares[linear_sum_assignment(-squares)].sum() / count)

@@ -10,8 +10,9 @@ import latentia as lt
 from latentia.contracts import Array
 from latentia.contracts.registry import resolve
 from latentia.data.mixed import learn_schema
+from latentia.data.rows import Rows
 from latentia.data.simulate_tables import SimulatedTable
-from latentia.features.model import Model, Rows, State
+from latentia.features.model import Model, State
 from latentia.features.start import first_state, settle
 
 SIZES = ((180, 72, 5), (1000, 36, 6), (5000, 60, 8))

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit, logsumexp
 
-from latentia.contracts import Array, Cells
+from latentia.contracts import Array, Cells, Parameters
 from latentia.contracts.registry import resolve
 from latentia.data.mixed import Block, learn_schema
+from latentia.data.rows import Rows
 from latentia.features import model as constants
 from latentia.features import sweep as sampler
-from latentia.features.model import Model, Rows, State
+from latentia.features.model import Model, State
 from latentia.features.start import first_state
 from validation.checks import Sheet, run
 
@@ -76,12 +77,34 @@ def against_enumeration(sweeps: int, seed: int) -> tuple[float, float]:
     return float(np.abs(_z_scores(hits, np.array([exact[key] for key in top]))).max()), distance
 
 
-def _blocks(kind: str) -> list[Block]:
+def two_columns(kind: str) -> list[Block]:
     """Two columns of this kind, with an encoding that then stays fixed."""
     values = np.arange(12) % {"binary": 2, "ordinal": 4, "categorical": 3}.get(kind, 12)
     table = pd.DataFrame({"a": values, "b": values, "event": 1})
     events = {"a": "event", "b": "event"} if kind == "censored" else None
     return learn_schema(table, {"a": kind, "b": kind}, events)[0].blocks
+
+
+def parameters_from_prior(block: Block, rng: np.random.Generator) -> Parameters:
+    if "cuts" not in block.parameters:
+        return block.parameters
+    cuts = block.parameters["cuts"].copy()
+    cuts[:, 2:-1] = cuts[:, 1:2] + rng.exponential(size=(2, 2)).cumsum(axis=1)
+    return {"cuts": cuts}
+
+
+def cells_of(block: Block, latent: Array, parameters: Parameters) -> Cells:
+    """With one gap, and censoring if the likelihood has it."""
+    values = block.likelihood.decode(latent, parameters)
+    censored = (values > 6) & block.likelihood.censoring
+    values[censored], values[0, 0] = 6, np.nan
+    return Cells(values, censored)
+
+
+def largest_drift(drifts: list[Array]) -> float:
+    """As a |z|."""
+    error = np.maximum(np.std(drifts, axis=0), 1e-9) / np.sqrt(len(drifts))
+    return float(np.abs(np.mean(drifts, axis=0) / error).max())
 
 
 def _from_prior(model: Model, rng: np.random.Generator) -> State:
@@ -109,21 +132,14 @@ def _from_prior(model: Model, rng: np.random.Generator) -> State:
             no_data = np.full(width, 1e-8), np.zeros(width)
             weights[k] = prior.draw(*no_data, prior.default_scales(), log_odds[k], rng)[0]
     weights[: len(model.frozen)] = model.frozen
-    parameters = block.parameters
-    if "cuts" in parameters:
-        cuts = parameters["cuts"].copy()
-        cuts[:, 2:-1] = cuts[:, 1:2] + rng.exponential(size=(2, 2)).cumsum(axis=1)
-        parameters = {"cuts": cuts}
+    parameters = parameters_from_prior(block, rng)
     return State(z, weights, sd, np.empty((_ROWS, width)), [parameters], alpha, spread, log_odds)
 
 
 def _with_fresh_data(model: Model, state: State, rng: np.random.Generator) -> Model:
     block = model.rows.blocks[0]
     state.latent = rng.normal(state.z @ state.weights, state.sd)
-    values = block.likelihood.decode(state.latent, state.parameters[0])
-    censored = (values > 6) & block.likelihood.censoring
-    values[censored], values[0, 0] = 6, np.nan
-    return replace(model, rows=Rows([block], [Cells(values, censored)]))
+    return replace(model, rows=Rows([block], [cells_of(block, state.latent, state.parameters[0])]))
 
 
 def _statistics(state: State) -> list[float]:
@@ -153,7 +169,7 @@ def geweke(kind: str, prior: Any, replicates: int, seed: int, two_arms: bool = F
 
     Short chains from independent prior draws give exact errors, however slowly one chain mixes.
     """
-    rng, blocks = np.random.default_rng(seed), _blocks(kind)
+    rng, blocks = np.random.default_rng(seed), two_columns(kind)
     empty = Cells(np.full((_ROWS, 2), np.nan), np.zeros((_ROWS, 2), dtype=bool))
     model = Model.plain(Rows(blocks, [empty]), resolve("prior", prior))
     if two_arms:
@@ -168,8 +184,7 @@ def geweke(kind: str, prior: Any, replicates: int, seed: int, two_arms: bool = F
             model = _with_fresh_data(model, state, rng)
             sampler.sweep(model, state, rng, model.prior.gaussian)
         drifts.append(np.array(_statistics(state), dtype=float) - before)
-    error = np.maximum(np.std(drifts, axis=0), 1e-9) / np.sqrt(replicates)
-    return float(np.abs(np.mean(drifts, axis=0) / error).max())
+    return largest_drift(drifts)
 
 
 def enumeration(sheet: Sheet) -> None:

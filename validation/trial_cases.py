@@ -20,7 +20,7 @@ from latentia.biomarkers.multiplicity import benjamini_hochberg
 from latentia.biomarkers.study import Roles, read_study
 from latentia.contracts import Array, Outcome
 from latentia.contracts.registry import resolve
-from latentia.features.chains import Schedule
+from latentia.sampling.jobs import Schedule
 from validation.checks import Sheet, seeds
 
 FDR = 0.05

@@ -112,7 +112,6 @@ def with_cell(table, value):
         (lambda s: {"covariates": with_cell(s.covariates, "<0.5")}, "'<0.5' in the rows 's4'"),
         (lambda s: {"covariates": s.X.index.to_series()}, "looks like an ID"),
         (lambda s: {"X": with_cell(s.X, np.inf)}, "infinite.*'x1'.*'s4'"),
-        (lambda s: {"X": with_cell(s.X, np.nan)}, "missing cell.*'x1'.*'s4'"),
         (lambda s: {"X": with_cell(s.X, "<0.5")}, "'x1'.*'<0.5' in the rows 's4'"),
         (lambda s: {"X": s.X.T}, "samples in X's rows"),
         (lambda s: {"X": s.X["x1"]}, "must be a table"),

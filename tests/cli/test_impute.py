@@ -35,7 +35,7 @@ def test_kernels_compile_where_no_cache_can_be_written():
         "import numba.core.caching as c; c.CacheImpl._locator_classes = []\n"
         "import numpy as np; from latentia.numerics.truncated import draw_between\n"
         "a = np.full((1, 1), 2.0)\n"
-        "print(draw_between(a, a, a, a[0], np.random.default_rng())[0, 0])"
+        "print(draw_between(a, a, a, a, np.random.default_rng())[0, 0])"
     )
     assert (
         subprocess.check_output([sys.executable, "-c", code], env=os.environ, text=True) == "2.0\n"

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import latentia as lt
+from validation import bfr_cases
 
 
 @pytest.fixture
@@ -71,3 +72,25 @@ def test_bad_input_is_one_message_and_status_2(integrate, tmp_path, extra, messa
 def test_help_imports_no_numerical_library():
     code = "import sys, latentia.cli.main; print({'numpy', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_mixed_table_with_gaps_is_sampled_and_filled(cli, tmp_path):
+    truth = lt.simulate_studies(80, 24, 2, random_state=0)
+    table = bfr_cases.with_types(truth, ["real", "ordinal", "count"])[0].X
+    table.iloc[:5, :3] = None
+    table.to_csv(tmp_path / "x.csv")
+    truth.batch.to_frame().assign(depth=2.0).to_csv(tmp_path / "meta.csv")
+    status, *_ = cli(
+        *("integrate", tmp_path / "x.csv", "--meta", tmp_path / "meta.csv", "--batch", "batch"),
+        *("--types", "x2=none<low<mid<high", "--size-factor", "depth", "--impute"),
+        *("--method", "gibbs", "--n-sweeps", 40, "--reference", "study1", "--out", tmp_path),
+    )
+    assert status == 0
+    corrected, lower, loadings = (
+        lt.read_table(tmp_path / f"{name}.csv", index=True)
+        for name in ("corrected", "loadings_lower", "loadings")
+    )
+    assert corrected.notna().all(axis=None)
+    assert set(corrected["x2"]) <= {"none", "low", "mid", "high"}
+    assert (lower < loadings).mean(axis=None) > 0.95
+    assert lt.load(tmp_path / "fit.latentia").types_["x2"] == "ordinal"

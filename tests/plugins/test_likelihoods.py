@@ -62,7 +62,7 @@ def test_the_probabilities_of_labels_sum_to_one(means):
 def test_truncated_normal_draws(low, high):
     ends = (np.full((20_000, 1), 5 + 2.0 * end) for end in (low, high))
     draws = draw_between(
-        *ends, np.full((20_000, 1), 5.0), np.array([2.0]), np.random.default_rng(1)
+        *ends, np.full((20_000, 1), 5.0), np.array([[2.0]]), np.random.default_rng(1)
     )
     assert stats.kstest(draws[:, 0], stats.truncnorm(low, high, 5, 2).cdf).pvalue > 1e-3
 
@@ -70,4 +70,6 @@ def test_truncated_normal_draws(low, high):
 @given(st.floats(allow_nan=False, allow_infinity=False), st.floats(0, np.inf), st.floats(-1e6, 1e6))
 def test_any_interval_gives_a_draw_inside_it(low, width, mean):
     arrays = (np.array([[value]]) for value in (low, low + width, mean))
-    assert low <= draw_between(*arrays, np.ones(1), np.random.default_rng(0))[0, 0] <= low + width
+    assert (
+        low <= draw_between(*arrays, np.ones((1, 1)), np.random.default_rng(0))[0, 0] <= low + width
+    )

@@ -10,7 +10,7 @@ class Count(IntervalLikelihood):
     name = "count"
     summary = "Whole numbers from 0 up"
     support = "whole numbers from 0 up"
-    discrete = True
+    discrete = sized = True
 
     def accepts(self, values: Array) -> Array:
         return (values >= 0) & (values == np.floor(values))
@@ -22,6 +22,9 @@ class Count(IntervalLikelihood):
             above = values[values > values[0]]
             points.append((above, np.searchsorted(values, above) / len(values)))
         return softplus.straightest(points)
+
+    def at_size(self, parameters: Parameters, size: Array) -> Parameters:
+        return parameters | {"bend": parameters["bend"] * size}
 
     def interval(self, cells: Cells, parameters: Parameters) -> tuple[Array, Array]:
         values = cells.values

@@ -28,19 +28,21 @@ class Ordinal(IntervalLikelihood):
     def encode(self, cells: Cells, parameters: Parameters) -> Array:
         return np.ascontiguousarray(np.nan_to_num(cells.values, nan=-1), dtype=np.int32)
 
-    def draw_latent(
-        self,
-        encoded: Array,
-        parameters: Parameters,
-        latent: Array,
-        mean: Array,
-        sd: Array,
-        rng: np.random.Generator,
-    ) -> Array:
+    def ends(self, encoded: Array, parameters: Parameters) -> tuple[Array, Array]:
         from latentia_plugins.likelihoods.ordinal_kernels import ends_of
 
-        ends = ends_of(encoded, parameters["cuts"])
-        return super().draw_latent(ends, parameters, latent, mean, sd, rng)
+        return ends_of(encoded, parameters["cuts"])
+
+    def refit(self, encoded: Array, parameters: Parameters, mean: Array, sd: Array) -> Parameters:
+        """A Newton step on the cuts, shortened so that no gap between them halves."""
+        from latentia_plugins.likelihoods.ordinal_kernels import cut_derivatives
+
+        cuts = parameters["cuts"]
+        slope, curve = cut_derivatives(encoded, cuts, np.ascontiguousarray(mean))
+        step = np.linalg.solve(curve + np.eye(cuts.shape[1]), slope[:, :, None])[:, :, 0]
+        with np.errstate(invalid="ignore"):  # the padding
+            closing = np.nanmax(-np.diff(step) / np.diff(cuts), axis=1, keepdims=True)
+        return {"cuts": cuts + step / np.maximum(2 * closing, 1)}
 
     def update(
         self,

@@ -6,6 +6,7 @@ import numpy as np
 
 from latentia.contracts import Array
 from latentia.numerics.jit import kernel
+from latentia.numerics.truncated import standard_moments
 
 _TRIES = 3
 
@@ -19,6 +20,27 @@ def ends_of(codes: Array, cuts: Array) -> tuple[Array, Array]:
             lower[i, j] = cuts[j, code] if code >= 0 else -np.inf
             upper[i, j] = cuts[j, code + 1] if code >= 0 else np.inf
     return lower, upper
+
+
+@kernel
+def cut_derivatives(codes: Array, cuts: Array, mean: Array) -> tuple[Array, Array]:
+    """For each column, the log likelihood's gradient in the cuts, and minus its Hessian."""
+    slope, curve = np.zeros(cuts.shape), np.zeros((len(cuts), cuts.shape[1], cuts.shape[1]))
+    for i in range(codes.shape[0]):
+        for j in range(codes.shape[1]):
+            code = codes[i, j]
+            if code < 0:
+                continue
+            low, high = cuts[j, code] - mean[i, j], cuts[j, code + 1] - mean[i, j]
+            log_scale = standard_moments(low, high)[2] + math.log(2 * math.pi) / 2
+            down, up = math.exp(-low * low / 2 - log_scale), math.exp(-high * high / 2 - log_scale)
+            slope[j, code] -= down
+            slope[j, code + 1] += up
+            curve[j, code, code] += down * (down - low) if down else 0.0
+            curve[j, code + 1, code + 1] += up * (up + high) if up else 0.0
+            curve[j, code, code + 1] -= up * down
+            curve[j, code + 1, code] -= up * down
+    return slope, curve
 
 
 @kernel

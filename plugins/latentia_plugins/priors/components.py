@@ -101,6 +101,12 @@ class Normal(Component):
         unit = 1 / np.sqrt(a + 1 / scale)
         return np.stack([b, -b]) * unit, unit
 
+    def draw(self, a: Array, b: Array, scale: float, rng: np.random.Generator) -> Array:
+        if self.power:
+            return super().draw(a, b, scale, rng)
+        variance = 1 / (a + 1 / scale)
+        return b * variance + np.sqrt(variance) * rng.standard_normal(a.size)
+
 
 class Laplace(Component):
     """exp(−|m|/λ) / (2λ), or m²/(2λ²) times it."""

@@ -1,32 +1,35 @@
 """Bayesian factor regression as a scikit-learn estimator."""
 
 import numbers
-from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import TransformerMixin
 
-from latentia.api.base import Estimator, one_of, progress_bar, seed_of, whole_number
+from latentia.api.base import fresh_seed, one_of, seed_of, whole_number
+from latentia.api.factor_results import FactorResults
+from latentia.api.schedule import scheduled
 from latentia.api.start_values import start_values
-from latentia.contracts import Array, InputError, Prior
-from latentia.contracts.registry import resolve
-from latentia.data.design import Design, Encoding, learn_design
-from latentia.data.matrix import Matrix, as_matrix
-from latentia.data.screening import screen_scale
+from latentia.contracts import InputError, Prior
+from latentia.contracts.errors import listing
+from latentia.contracts.pairings import prior_for
+from latentia.data.design import Encoding, learn_design
+from latentia.data.matrix import as_frame
+from latentia.data.rows import Rows
+from latentia.data.samples import Samples, learn_samples, read_samples
+from latentia.data.screening import skew_notes
 from latentia.factors.adapt import with_batch
 from latentia.factors.fit import STOPPING, Settings, check_size, fit_factors
+from latentia.factors.inference import infer
+from latentia.factors.predict import Prediction
 from latentia.factors.remarks import remarks
 from latentia.factors.result import FactorFit
 
-if TYPE_CHECKING:
-    from latentia.output.page import Report
 
-
-class BFR(TransformerMixin, Estimator):
+class BFR(TransformerMixin, FactorResults):
     """Sparse factors, covariate effects and batch effects, estimated together.
 
     Parameters
@@ -35,12 +38,13 @@ class BFR(TransformerMixin, Estimator):
         The most factors to keep. The data decide how many are.
     prior : str or Prior
         The prior on loadings. `latentia plugins` lists the names.
-    method : {"variational", "em"}
-        "em" is the published algorithm, for reproducing published results.
+    method : {"variational", "em", "gibbs"}
+        "em" is the published algorithm, for reproducing published results. "gibbs" goes on from
+        the variational fit to sample the posterior, and gives credible intervals.
     noise : {"batch", "shared"}
         A noise variance for each variable and batch, or one for each variable.
-    types : {None, "real"}
-        "real" fits data that look like raw counts as continuous measurements.
+    types, events : optional
+        As for `GLFM`. By default a column is real, unless it holds labels or counts.
     scale : bool
         With method="em", False fits the data as given, without standardising.
     max_iter, tol : optional
@@ -49,8 +53,10 @@ class BFR(TransformerMixin, Estimator):
     init : dict, optional
         Start values for method="em": any of "loadings", "noise_variance", "coef" and
         "batch_effects", shaped like those attributes, and "slab_weights", one a factor.
+    n_sweeps, n_chains, n_jobs : int
+        For method="gibbs", as for `GLFM`.
     random_state : int or Generator, optional
-        Recorded with the fit. Both methods are deterministic.
+        For the sampler, and for `correct` on labels and counts.
     progress : bool, optional
         Show a progress bar. By default it shows on a terminal.
     """
@@ -62,11 +68,15 @@ class BFR(TransformerMixin, Estimator):
         prior: str | Prior = "mom",
         method: str = "variational",
         noise: str = "batch",
-        types: str | None = None,
+        types: Any = None,
+        events: dict[Any, Any] | None = None,
         scale: bool = True,
         max_iter: int | None = None,
         tol: float | None = None,
         init: dict[str, Any] | None = None,
+        n_sweeps: int = 1000,
+        n_chains: int = 4,
+        n_jobs: int | None = None,
         random_state: Any = None,
         progress: bool | None = None,
     ) -> None:
@@ -75,45 +85,75 @@ class BFR(TransformerMixin, Estimator):
         self.method = method
         self.noise = noise
         self.types = types
+        self.events = events
         self.scale = scale
         self.max_iter = max_iter
         self.tol = tol
         self.init = init
+        self.n_sweeps = n_sweeps
+        self.n_chains = n_chains
+        self.n_jobs = n_jobs
         self.random_state = random_state
         self.progress = progress
 
-    def fit(self, X: Any, y: Any = None, *, batch: Any = None, covariates: Any = None) -> Self:
-        """Fit samples × variables. pandas `batch` and `covariates` are matched to X by index."""
-        matrix = as_matrix(X)
-        check_size(matrix.values.shape)
-        empty = matrix.empty_columns()
-        matrix.refuse_gaps(empty)
-        encoding, design = learn_design(batch, covariates, matrix.samples, matrix.labelled)
-        settings, seed = self._settings(matrix, encoding), seed_of(self.random_state)
-        notes = [] if one_of("types", self.types, (None, "real")) else screen_scale(matrix, design)
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        batch: Any = None,
+        covariates: Any = None,
+        size_factor: Any = None,
+    ) -> Self:
+        """Fit samples × variables, with gaps anywhere. `size_factor` is the depth behind counts.
+
+        pandas `batch`, `covariates` and `size_factor` are matched to X by index.
+        """
+        method = one_of("method", self.method, STOPPING)
+        prior, sampling = prior_for("BFR", method, self.prior), method == "gibbs"
+        check_size(as_frame(X).shape)
+        samples, notes = learn_samples(X, self.types, self.events, size_factor)
+        x, typed, layout, table = samples.x, samples.typed, samples.layout, samples.table
+        encoding, design = learn_design(batch, covariates, table.index, samples.labelled)
+        settings = self._settings(prior, samples, encoding)
+        # Only a fit that draws anything needs a seed of its own.
+        seed = (fresh_seed if sampling or typed else seed_of)(self.random_state)
+        if self.types is None and x.shape[1] > table.shape[1] / 2:
+            notes += skew_notes(x, design)
         if batch is None and y is not None and np.asarray(y).dtype.kind in "OU":
             notes.append("y is ignored. If it holds the batches, pass it as batch=.")
-        with progress_bar(self.progress, "iterations") as bar:
-            model, run = fit_factors(matrix.values, design, batch is not None, settings, bar.update)
+        with scheduled(self.n_sweeps, self.n_chains, self.n_jobs, self.progress, sampling) as plan:
+            found = fit_factors(x, typed, design, batch is not None, settings, plan, seed or 0)
+        if layout is not None and typed is not None:
+            layout = layout.with_parameters(found.parameters)
+            typed = Rows(layout.schema.blocks, typed.cells, typed.size)
+        empty = found.model.scale == 0
+        empty[empty] = np.isnan(x[:, empty[: x.shape[1]]]).all(axis=0)
         fit = FactorFit(
-            model=model,
+            model=found.model,
             encoding=encoding,
             design=design,
-            scores=model.scores(matrix.values, design),
-            samples=matrix.samples,
-            variables=matrix.variables,
-            labelled=matrix.labelled,
+            scores=infer(found.model, x, typed, design).scores,
+            samples=table.index,
+            variables=table.columns,
+            labelled=samples.labelled,
             empty=empty,
-            objective=np.array(run.trace),
-            converged=run.converged,
+            objective=np.array(found.run.trace),
+            converged=found.run.converged,
+            layout=layout,
+            n_seen=found.n_seen,
+            draws=found.draws,
+            seed=seed or 0,
         )
         # A low cap is a choice, and EM often keeps all it is given. The default cap is neither.
-        capped = settings.method != "em" and len(fit.factors) == settings.n_factors >= 100
-        notes += remarks(fit, matrix.values, capped)
-        return self._keep(fit, [settings.prior], notes, random_state=seed)
+        capped = method != "em" and len(fit.factors) == settings.n_factors >= 100
+        plugins = [prior, *(typed.plugins if typed else ())]
+        return self._keep(fit, plugins, notes + remarks(fit, samples, capped), random_state=seed)
 
-    def _settings(self, matrix: Matrix, encoding: Encoding) -> Settings:
-        method = one_of("method", self.method, STOPPING)
+    def _settings(self, prior: Prior, samples: Samples, encoding: Encoding) -> Settings:
+        method = self.method
+        if self.init is not None and samples.layout is not None:
+            raise InputError("init applies only where every column is real.")
         scale = one_of("scale", self.scale, (True, False))
         if method != "em" and (self.init is not None or not scale):
             raise InputError('init and scale=False apply only to method="em".')
@@ -126,171 +166,111 @@ class BFR(TransformerMixin, Estimator):
             tol = float(self.tol)
         return Settings(
             n_factors=whole_number("n_factors", self.n_factors, 1),
-            prior=resolve("prior", self.prior),
+            prior=prior,
             method=method,
             shared_noise=one_of("noise", self.noise, ("batch", "shared")) == "shared",
             scale=scale,
             max_iter=max_iter,
             tol=tol,
-            init=start_values(self.init, matrix.variables, encoding),
+            init=start_values(self.init, samples.table.columns, encoding),
         )
 
     def fit_transform(
-        self, X: Any, y: Any = None, *, batch: Any = None, covariates: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        batch: Any = None,
+        covariates: Any = None,
+        size_factor: Any = None,
     ) -> Any:
         """Fit, and return `scores_`."""
-        return self.fit(X, y, batch=batch, covariates=covariates).scores_
+        return self.fit(X, y, batch=batch, covariates=covariates, size_factor=size_factor).scores_
 
-    def transform(self, X: Any, *, batch: Any = None, covariates: Any = None) -> Any:
+    def transform(
+        self, X: Any, *, batch: Any = None, covariates: Any = None, size_factor: Any = None
+    ) -> Any:
         """Factor scores, samples × factors."""
-        matrix, order, design = self._new_rows(X, batch, covariates)
-        scores = self._fit.model.scores(matrix.values[:, order], design)
-        return (
-            pd.DataFrame(scores, matrix.samples, self._fit.factors) if matrix.labelled else scores
-        )
+        rows = self._new_rows(X, batch, covariates, size_factor)
+        if not rows.samples.labelled:
+            return rows.scores
+        return pd.DataFrame(rows.scores, rows.samples.table.index, self._fit.factors)
 
-    def reconstruct(self, X: Any, *, batch: Any = None, covariates: Any = None) -> Any:
-        """The fitted mean of X: factors, covariates and batch means, without the noise."""
-        fit = self._fit
+    def reconstruct(
+        self, X: Any, *, batch: Any = None, covariates: Any = None, size_factor: Any = None
+    ) -> Any:
+        """X without its noise: the fitted mean, or the label or count that it stands for."""
+        return self._new_rows(X, batch, covariates, size_factor).fitted("all")
 
-        def fitted_mean(x: Array, design: Design) -> Array:
-            mean = fit.model.fitted_mean(x, design)
-            mean[:, fit.empty] = np.nan
-            return mean
+    def impute(
+        self, X: Any, *, batch: Any = None, covariates: Any = None, size_factor: Any = None
+    ) -> Any:
+        """X with its gaps filled from `reconstruct`. All else comes back untouched."""
+        return self._new_rows(X, batch, covariates, size_factor).fitted("gaps")
 
-        return self._cell_by_cell(fitted_mean, X, batch, covariates)
+    def correct(
+        self,
+        X: Any,
+        *,
+        batch: Any = None,
+        covariates: Any = None,
+        size_factor: Any = None,
+        reference: Any = None,
+    ) -> Any:
+        """X with every batch moved to the average mean and noise, or to those of `reference`.
 
-    def correct(self, X: Any, *, batch: Any = None, covariates: Any = None) -> Any:
-        """X with every batch moved to the average mean and noise. Covariate effects stay in."""
-        return self._cell_by_cell(self._fit.model.corrected, X, batch, covariates)
+        Covariate effects stay in, gaps stay gaps, and each column keeps its type.
+        """
+        fit, shares = self._fit, self._fit.model.batch_shares
+        if reference is not None:
+            shares = (fit.batches.astype(str) == str(reference)) | (fit.batches == reference)
+            if shares.sum() != 1:
+                raise InputError(
+                    f"reference must be one of the batches {listing(fit.batches, 12)}, "
+                    f"not {reference!r}."
+                )
+        return self._new_rows(X, batch, covariates, size_factor).corrected(shares * 1.0)
 
-    def score_samples(self, X: Any, *, batch: Any = None, covariates: Any = None) -> Any:
-        """The predictive log density of each row, in X's units."""
-        matrix, order, design = self._new_rows(X, batch, covariates)
-        density = self._fit.model.log_density(matrix.values[:, order], design)
-        return (
-            pd.Series(density, matrix.samples, name="log_density") if matrix.labelled else density
-        )
+    def score_samples(
+        self, X: Any, *, batch: Any = None, covariates: Any = None, size_factor: Any = None
+    ) -> Any:
+        """The predictive log density of each row's observed cells, in X's units."""
+        rows = self._new_rows(X, batch, covariates, size_factor)
+        if not rows.samples.labelled:
+            return rows.log_density()
+        return pd.Series(rows.log_density(), rows.samples.table.index, name="log_density")
 
-    def score(self, X: Any, y: Any = None, *, batch: Any = None, covariates: Any = None) -> float:
+    def score(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        batch: Any = None,
+        covariates: Any = None,
+        size_factor: Any = None,
+    ) -> float:
         """The mean of `score_samples`."""
-        return float(self.score_samples(X, batch=batch, covariates=covariates).mean())
+        return float(self._new_rows(X, batch, covariates, size_factor).log_density().mean())
 
-    def adapt(self, X: Any, *, batch: Any, covariates: Any = None) -> Self:
+    def adapt(self, X: Any, *, batch: Any, covariates: Any = None, size_factor: Any = None) -> Self:
         """A copy that also knows the new batches among these rows. All else stays as fitted."""
-        fit, matrix = self._fit, as_matrix(X)
-        encoding = fit.encoding.extended(batch, matrix.samples, matrix.labelled)
-        adapted = copy(self)
-        adapted.fitted_ = replace(self._fitted, result=replace(fit, encoding=encoding))
-        matrix, order, design = adapted._new_rows(X, batch, covariates)
+        fit, samples = self._fit, self._read(X, size_factor)
+        encoding = fit.encoding.extended(batch, samples.table.index, samples.labelled)
+        design = encoding.encode(batch, covariates, samples.table.index, samples.labelled)
         model, shared = fit.model, self._fitted.params["noise"] == "shared"
         for index in range(len(fit.batches), design.batch.max() + 1):
             rows = design.batch == index
-            model = with_batch(
-                model, matrix.values[rows][:, order], design.covariates[rows], shared
-            )
-        adapted.fitted_ = replace(self._fitted, result=replace(adapted._fit, model=model))
+            typed = samples.typed and samples.typed.subset(rows)
+            model = with_batch(model, samples.x[rows], typed, design.subset(rows), shared)
+        adapted = copy(self)
+        adapted.fitted_ = replace(self._fitted, result=replace(fit, encoding=encoding, model=model))
         return adapted
 
-    def _new_rows(self, X: Any, batch: Any, covariates: Any) -> tuple[Matrix, Any, Design]:
-        fit, matrix = self._fit, as_matrix(X)
-        order = matrix.positions_of(fit.variables, fit.labelled)
-        unused = np.empty(len(fit.variables), dtype=bool)
-        unused[order] = fit.model.scale == 0
-        matrix.refuse_gaps(unused)
-        return (
-            matrix,
-            order,
-            fit.encoding.encode(batch, covariates, matrix.samples, matrix.labelled),
-        )
-
-    def _cell_by_cell(
-        self, compute: Callable[[Array, Design], Array], X: Any, batch: Any, covariates: Any
-    ) -> Any:
-        matrix, order, design = self._new_rows(X, batch, covariates)
-        values = compute(matrix.values[:, order], design)
-        return matrix.like(values if isinstance(order, slice) else values[:, np.argsort(order)])
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        return self._fit.factors.to_numpy(dtype=object)
-
-    def _report(self) -> "Report":
-        from latentia.output.factor_report import factor_report
-
-        return factor_report(self._fit)
-
-    @property
-    def _fit(self) -> FactorFit:
-        return self._fitted.result
-
-    def _by_variable(self, values: Array, columns: Any, blank_empty: bool = False) -> Any:
+    def _read(self, X: Any, size_factor: Any) -> Samples:
         fit = self._fit
-        values = np.where(fit.empty & blank_empty, np.nan, values).T
-        return pd.DataFrame(values, fit.variables, columns) if fit.labelled else values
+        return read_samples(X, fit.variables, fit.labelled, fit.layout, size_factor)
 
-    @property
-    def n_features_in_(self) -> int:
-        return len(self._fit.variables)
-
-    @property
-    def n_factors_(self) -> int:
-        """How many factors were kept."""
-        return len(self._fit.factors)
-
-    @property
-    def scores_(self) -> Any:
-        """Samples × factors, largest factor first."""
-        fit = self._fit
-        scores = fit.scores.copy()
-        return pd.DataFrame(scores, fit.samples, fit.factors) if fit.labelled else scores
-
-    @property
-    def loadings_(self) -> Any:
-        """Variables × factors, in X's units."""
-        return self._by_variable(
-            self._fit.model.loadings * self._fit.model.scale, self._fit.factors
-        )
-
-    @property
-    def inclusion_(self) -> Any:
-        """Variables × factors: the probability that a loading comes from the slab."""
-        return self._by_variable(self._fit.model.inclusion, self._fit.factors)
-
-    @property
-    def variance_explained_(self) -> Any:
-        """Each factor's share of the variance that batches and covariates leave."""
-        fit = self._fit
-        shares = fit.variance_explained
-        return pd.Series(shares, fit.factors, name="variance_explained") if fit.labelled else shares
-
-    @property
-    def coef_(self) -> Any:
-        """Variables × covariate terms."""
-        return self._by_variable(self._fit.model.coef, self._fit.encoding.terms, blank_empty=True)
-
-    @property
-    def batch_effects_(self) -> Any:
-        """Variables × batches: the mean where every covariate term is 0."""
-        model = self._fit.model
-        means = model.means - model.covariate_centre @ model.coef
-        return self._by_variable(means, self._fit.batches, blank_empty=True)
-
-    @property
-    def noise_variance_(self) -> Any:
-        """Variables × batches, in X's units squared."""
-        model = self._fit.model
-        variance = model.noise_variance * model.scale**2
-        return self._by_variable(variance, self._fit.batches, blank_empty=True)
-
-    @property
-    def objective_(self) -> Array:
-        """After each iteration, for the standardised data: the bound, or EM's log posterior."""
-        return self._fit.objective.copy()
-
-    @property
-    def n_iter_(self) -> int:
-        return len(self._fit.objective)
-
-    @property
-    def converged_(self) -> bool:
-        return self._fit.converged
+    def _new_rows(self, X: Any, batch: Any, covariates: Any, size_factor: Any) -> Prediction:
+        fit, samples = self._fit, self._read(X, size_factor)
+        design = fit.encoding.encode(batch, covariates, samples.table.index, samples.labelled)
+        return Prediction(fit, samples, design)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from latentia.api.base import Result, fresh_seed, one_of, proportion
 from latentia.api.cibp import CIBP
-from latentia.api.feature_model import scheduled
+from latentia.api.schedule import scheduled
 from latentia.biomarkers.analysis import analyse
 from latentia.biomarkers.modules import learn_modules
 from latentia.biomarkers.result import Findings

@@ -13,10 +13,10 @@ from latentia.contracts import InputError, PluginError, TwoSampleTest
 from latentia.contracts.limits import require_memory
 from latentia.contracts.registry import resolve
 from latentia.data.mixed import as_table, learn_schema, left_out_notes, read_choices
+from latentia.data.rows import Rows
 from latentia.data.trial import names_in, read_arms, require_both_arms
 from latentia.features.case_control import TrialFit, fit_two_stages
 from latentia.features.diagnostics import disagreement
-from latentia.features.model import Rows
 from latentia.features.result import FeatureFit
 
 if TYPE_CHECKING:
@@ -99,9 +99,11 @@ class CIBP(FeatureModel):
             rows = Rows(schema.blocks, cells)
             fit, controls = fit_two_stages(table, schema, rows, is_treated, prior, schedule, seed)
         notes += left_out_notes(schema.left_out) + (disagreement(controls) or disagreement(fit))
-        plugins = [prior, *(block.likelihood for block in schema.blocks)]
         return self._keep(
-            TrialFit(fit, controls, arms, is_treated, outcome), plugins, notes, random_state=seed
+            TrialFit(fit, controls, arms, is_treated, outcome),
+            [prior, *rows.plugins],
+            notes,
+            random_state=seed,
         )
 
     @property

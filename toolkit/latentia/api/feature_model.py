@@ -1,36 +1,23 @@
 """What the GLFM and the C-IBP have in common."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 
-from latentia.api.base import Estimator, progress_bar, whole_number
-from latentia.contracts import PluginError, Prior
-from latentia.contracts.registry import resolve
-from latentia.features.chains import Schedule
-from latentia.features.diagnostics import diagnose, traces
+from latentia.api.base import Estimator
+from latentia.api.schedule import scheduled
+from latentia.contracts import Prior
+from latentia.contracts.pairings import prior_for
+from latentia.features.diagnostics import traces
 from latentia.features.predictive import predictive, read_pattern
 from latentia.features.result import FeatureFit
+from latentia.sampling.convergence import diagnose
+from latentia.sampling.jobs import Schedule
 
 if TYPE_CHECKING:
     from latentia.output.page import Report
-
-
-@contextmanager
-def scheduled(
-    n_sweeps: Any, n_chains: Any, n_jobs: Any, progress: bool | None, stages: int = 1
-) -> Iterator[Schedule]:
-    n_sweeps, n_chains = (
-        whole_number("n_sweeps", n_sweeps, 2),
-        whole_number("n_chains", n_chains, 1),
-    )
-    n_jobs = cpu_count() if n_jobs in (None, -1) else whole_number("n_jobs", n_jobs, 1)
-    with progress_bar(progress, "sweeps", stages * n_chains * n_sweeps) as bar:
-        yield Schedule(n_sweeps, n_chains, n_jobs, bar.update)
 
 
 class FeatureModel(Estimator):
@@ -78,13 +65,7 @@ class FeatureModel(Estimator):
         self.progress = progress
 
     def _proper_prior(self) -> Prior:
-        prior = resolve("prior", self.prior)
-        if not prior.proper:
-            raise PluginError(
-                f"The prior '{prior.name}' is improper, so it cannot weigh one number of features "
-                f"against another. {type(self).__name__} needs a proper prior, such as 'gaussian'."
-            )
-        return prior
+        return prior_for(type(self).__name__, "gibbs", self.prior)
 
     def _schedule(self, stages: int = 1) -> AbstractContextManager[Schedule]:
         return scheduled(self.n_sweeps, self.n_chains, self.n_jobs, self.progress, stages)
@@ -115,7 +96,7 @@ class FeatureModel(Estimator):
 
     def diagnostics(self) -> pd.DataFrame:
         """R-hat and effective sample size, of quantities that ignore the features' labels."""
-        return diagnose(self._fit.chains)
+        return diagnose(traces(self._fit.chains))
 
     def to_arviz(self) -> Any:
         """The draws as ArviZ's DataTree. Weights are NaN in a draw that lacks the feature."""

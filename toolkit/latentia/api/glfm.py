@@ -10,11 +10,12 @@ from latentia.api.base import fresh_seed, proportion, whole_number
 from latentia.api.feature_model import FeatureModel
 from latentia.contracts import InputError
 from latentia.data.mixed import as_table, learn_schema, left_out_notes
+from latentia.data.rows import Rows
 from latentia.features import imputation, new_rows
 from latentia.features.align import align
 from latentia.features.chains import run_chains
 from latentia.features.diagnostics import disagreement
-from latentia.features.model import Model, Rows
+from latentia.features.model import Model
 from latentia.features.result import FeatureFit
 
 _CHUNK_CELLS = 50_000  # of new rows, which importance sampling multiplies

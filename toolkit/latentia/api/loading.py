@@ -16,7 +16,9 @@ from latentia.contracts.registry import kind_of, resolve
 from latentia.data.columns import Column
 from latentia.data.design import Covariate, Design, Encoding
 from latentia.data.mixed import Block, Schema
+from latentia.data.samples import Layout
 from latentia.data.trial import Arms, Response
+from latentia.factors.draws import FactorDraws
 from latentia.factors.model import FactorModel
 from latentia.factors.result import FactorFit
 from latentia.features.align import Features
@@ -30,6 +32,7 @@ _ESTIMATORS: dict[str, Any] = {
 }
 # The names of these classes and of their fields are part of the file format.
 _RECORDS: tuple[type, ...] = (Fitted, FactorFit, FactorModel, Design, Encoding, Covariate)
+_RECORDS += (Layout, FactorDraws)
 _RECORDS += (FeatureFit, Schema, Block, Column, Draws, Features)
 _RECORDS += (TrialFit, Arms, Response, Differences, Findings)
 

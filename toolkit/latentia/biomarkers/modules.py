@@ -9,9 +9,11 @@ from scipy.special import ndtri
 from latentia.biomarkers.markers import Marker
 from latentia.contracts import Array, Prior
 from latentia.data.mixed import learn_schema
+from latentia.data.rows import Rows
 from latentia.features.align import align
-from latentia.features.chains import Schedule, run_chains
-from latentia.features.model import Model, Rows
+from latentia.features.chains import run_chains
+from latentia.features.model import Model
+from latentia.sampling.jobs import Schedule
 
 LEAST_LOADING = 5.0
 """The |t| at which a marker clearly belongs to a feature."""

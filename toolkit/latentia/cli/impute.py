@@ -8,14 +8,15 @@ import typer
 
 from latentia.cli.options import (
     Chains,
+    Events,
     Force,
     Seed,
     Sweeps,
     Types,
     check_outputs,
     columns_named,
+    events_named,
     given,
-    named_pairs,
     types_named,
 )
 
@@ -24,9 +25,7 @@ def impute(
     file: Annotated[Path, typer.Argument(metavar="TABLE", help="CSV or TSV with a row a sample.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The completed table, as CSV.")],
     types: Types = "",
-    events: Annotated[
-        str, typer.Option(metavar="TIME=EVENT,…", help="Censored times and their event columns.")
-    ] = "",
+    events: Events = "",
     exclude: Annotated[str, typer.Option(metavar="COL,…", help="Columns to copy unchanged.")] = "",
     prior: Annotated[str | None, typer.Option(help="See `latentia plugins`.")] = None,
     n_sweeps: Sweeps = None,
@@ -38,7 +37,7 @@ def impute(
     from latentia import GLFM, read_table
     from latentia.contracts.errors import counted, listing
     from latentia.data.files import read_text_table
-    from latentia.data.labels import is_missing
+    from latentia.data.labels import as_text, is_missing
     from latentia.output.tables import write_csv
 
     saved, report = out.with_name(f"{out.stem}.latentia"), out.with_name(f"{out.stem}-report.html")
@@ -46,12 +45,9 @@ def impute(
     table = read_table(file)
     table.index += 1  # messages name rows, and people count them from 1
     used = table.drop(columns=columns_named(table, exclude, "--exclude", file))
-    pairs = named_pairs(used, events, "--events", file)
     model = GLFM(
         types_named(used, types, file),
-        events={
-            time: columns_named(used, event, "--events", file)[0] for time, event in pairs.items()
-        },
+        events=events_named(used, events, file),
         random_state=seed,
         **given(prior=prior, n_sweeps=n_sweeps, n_chains=n_chains),
     )
@@ -61,7 +57,7 @@ def impute(
     result, by_type, count = read_text_table(file), defaultdict(list), 0
     for name, kind in model.types_.items():
         gaps = is_missing(table[name]).to_numpy()
-        result.loc[gaps, name] = [_as_text(value) for value in filled[name][gaps]]
+        result.loc[gaps, name] = [as_text(value) for value in filled[name][gaps]]
         by_type[kind].append(name)
         count += gaps.sum()
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -71,7 +67,3 @@ def impute(
     for kind, names in by_type.items():
         print(f"Read as {kind}: {listing(names, 8)}.")
     print(f"{model.summary()}\nFilled {counted(count, 'gap')}: {out}\nReport: {report}")
-
-
-def _as_text(value: object) -> str:
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -16,6 +16,9 @@ Types = Annotated[
     str,
     typer.Option(metavar="COL=TYPE,…", help="Such as 'visits=real,grade=low<mid<high'."),
 ]
+Events = Annotated[
+    str, typer.Option(metavar="TIME=EVENT,…", help="Censored times and their event columns.")
+]
 
 
 def given(**options: Any) -> dict[str, Any]:
@@ -69,8 +72,16 @@ def named_pairs(table: Any, text: str, option: str, file: Path) -> dict[str, str
     return {column_named(table, name, option, file): value.strip() for name, _, value in pairs}
 
 
-def types_named(table: Any, text: str, file: Path) -> dict[str, Any]:
+def types_named(table: Any, text: str, file: Path) -> Any:
+    """From "column=type,…", or one type for all columns."""
+    if text and "=" not in text:
+        return text.strip()
     return {
         name: [label.strip() for label in kind.split("<")] if "<" in kind else kind
         for name, kind in named_pairs(table, text, "--types", file).items()
     }
+
+
+def events_named(table: Any, text: str, file: Path) -> dict[str, str]:
+    pairs = named_pairs(table, text, "--events", file)
+    return {time: column_named(table, event, "--events", file) for time, event in pairs.items()}

@@ -1,12 +1,21 @@
 """`latentia plugins`."""
 
 import sys
+from typing import Annotated
+
+import typer
 
 
-def plugins() -> None:
+def plugins(
+    grid: Annotated[bool, typer.Option("--grid", help="Show what each model takes.")] = False,
+) -> None:
     """List the installed plugins, and any that clash or fail to load."""
+    from latentia.contracts import pairings
     from latentia.contracts.registry import discover
 
+    if grid:
+        print(pairings.grid())
+        return
     catalogue = discover()
     rows = [("KIND", "NAME", "FROM", "SUMMARY")]
     rows += sorted((o.kind, o.plugin.name, o.source, o.plugin.summary) for o in catalogue.offers)

@@ -2,7 +2,13 @@
 
 from latentia.contracts.errors import FitError, InputError, LatentiaWarning, PluginError
 from latentia.contracts.hooks import hookimpl
-from latentia.contracts.likelihood import Cells, IntervalLikelihood, Likelihood, Parameters
+from latentia.contracts.likelihood import (
+    Cells,
+    IntervalLikelihood,
+    LatentMoments,
+    Likelihood,
+    Parameters,
+)
 from latentia.contracts.plugin import Array, Plugin
 from latentia.contracts.prior import Posterior, Prior, Scales
 from latentia.contracts.tests import (
@@ -20,6 +26,7 @@ __all__ = [
     "FitError",
     "InputError",
     "IntervalLikelihood",
+    "LatentMoments",
     "LatentiaWarning",
     "Likelihood",
     "Outcome",

@@ -20,10 +20,20 @@ class Cells(NamedTuple):
     """Where the true value is known only to be at least this one."""
 
 
+class LatentMoments(NamedTuple):
+    """Of the latent values given the cells. A missing cell keeps its mean and variance."""
+
+    mean: Array
+    variance: Array
+    log_mass: Array
+    """(n, d): `log_probability`, give or take terms that involve neither mean nor sd."""
+
+
 class Likelihood(Plugin, ABC):
     """x = decode(y), with y ~ N(mean, sd²), for a block of columns at once.
 
-    `latent` and `mean` have shape (n, w) and `sd` has shape (w,), where w sums `widths`.
+    `latent` and `mean` have shape (n, w), where w sums `widths`. `sd` has shape (w,) or, where
+    batches differ in noise, (n, w).
     """
 
     labels: Literal["none", "ordered", "unordered"] = "none"
@@ -34,6 +44,8 @@ class Likelihood(Plugin, ABC):
     """The values are whole numbers."""
     censoring: bool = False
     """It reads `Cells.censored`."""
+    sized: bool = False
+    """Values grow with their sample's size, such as sequencing depth. See `at_size`."""
     centre: Literal["mean", "median", "mode"] = "mean"
     """Which summary of the predictive distribution fills a gap."""
     support: str = "finite numbers"
@@ -51,9 +63,16 @@ class Likelihood(Plugin, ABC):
         """Latent columns for each column."""
         return np.ones(len(next(iter(parameters.values()))), dtype=int)
 
+    def at_size(self, parameters: Parameters, size: Array) -> Parameters:
+        """For a `sized` likelihood, the parameters of rows whose sizes (n, 1) are not all 1.
+
+        Any of them may now be (n, d). They are not updated.
+        """
+        raise NotImplementedError(f"The likelihood '{self.name}' takes no size factor.")
+
     @abstractmethod
     def encode(self, cells: Cells, parameters: Parameters) -> Any:
-        """Whatever `draw_latent` and `update` need of the data. It must outlast an `update`."""
+        """Whatever the methods that take `encoded` need. It must outlast an `update`."""
 
     @abstractmethod
     def draw_latent(
@@ -78,6 +97,16 @@ class Likelihood(Plugin, ABC):
     ) -> tuple[Parameters, Array]:
         """A step that keeps the joint posterior of the parameters and the latent values."""
         return parameters, latent
+
+    def moments(
+        self, encoded: Any, parameters: Parameters, mean: Array, sd: Array
+    ) -> LatentMoments | None:
+        """For BFR. With None, it differentiates `log_probability` numerically, which is slower."""
+        return None
+
+    def refit(self, encoded: Any, parameters: Parameters, mean: Array, sd: Array) -> Parameters:
+        """Parameters with a higher likelihood: what BFR uses for `update` when not sampling."""
+        return parameters
 
     @abstractmethod
     def log_probability(
@@ -107,6 +136,10 @@ class IntervalLikelihood(Likelihood):
         ends = np.where(missing, -np.inf, lower), np.where(missing, np.inf, upper)
         return tuple(map(np.ascontiguousarray, ends))
 
+    def ends(self, encoded: Any, parameters: Parameters) -> tuple[Array, Array]:
+        """The intervals now. Override this and `encode` if an `update` moves them."""
+        return encoded
+
     def draw_latent(
         self,
         encoded: Any,
@@ -118,7 +151,15 @@ class IntervalLikelihood(Likelihood):
     ) -> Array:
         from latentia.numerics.truncated import draw_between
 
-        return draw_between(*encoded, np.ascontiguousarray(mean), np.ascontiguousarray(sd), rng)
+        return draw_between(*self.ends(encoded, parameters), *_for_kernel(mean, sd), rng)
+
+    def moments(
+        self, encoded: Any, parameters: Parameters, mean: Array, sd: Array
+    ) -> LatentMoments | None:
+        from latentia.numerics.truncated import moments_between
+
+        ends = self.ends(encoded, parameters)
+        return LatentMoments(*moments_between(*ends, *_for_kernel(mean, sd)))
 
     def log_probability(
         self, cells: Cells, parameters: Parameters, mean: Array, sd: Array
@@ -135,3 +176,26 @@ class IntervalLikelihood(Likelihood):
             near, far = log_ndtr(np.minimum(high, -low)), log_ndtr(np.minimum(low, -high))
             result[~narrow] = near + np.log(-np.expm1(far - near))
         return result
+
+
+def _for_kernel(mean: Array, sd: Array) -> tuple[Array, Array]:
+    return np.ascontiguousarray(mean), np.ascontiguousarray(np.atleast_2d(sd))
+
+
+def numerical_moments(
+    likelihood: Likelihood, cells: Cells, parameters: Parameters, mean: Array, sd: Array
+) -> LatentMoments:
+    """By Tweedie's formulas, from two derivatives of the log probability in the mean."""
+    step, widths = 1e-3, np.asarray(likelihood.widths(parameters), dtype=int)
+    column = np.repeat(np.arange(len(widths)), widths)
+    place = np.arange(len(column)) - (np.cumsum(widths) - widths)[column]
+    log_mass = likelihood.log_probability(cells, parameters, mean, sd)
+    slope, curve = np.empty((2, *mean.shape))
+    for moved in place == np.arange(widths.max())[:, None]:  # one latent value of every column
+        up, down = (
+            (likelihood.log_probability(cells, parameters, mean + shift, sd) - log_mass)[:, column]
+            for shift in (step * sd * moved, -step * sd * moved)
+        )
+        slope[:, moved] = (up - down)[:, moved] / (2 * step)
+        curve[:, moved] = (up + down)[:, moved] / step**2
+    return LatentMoments(mean + sd * slope, sd**2 * np.maximum(1 + curve, 0), log_mass)

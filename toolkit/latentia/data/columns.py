@@ -11,7 +11,14 @@ from pandas.api import types as dtypes
 from latentia.contracts import Array, InputError, Likelihood
 from latentia.contracts.errors import listing
 from latentia.contracts.registry import resolve
-from latentia.data.labels import as_numbers, codes_of, is_missing, levels_of, refuse_mostly_numeric
+from latentia.data.labels import (
+    as_numbers,
+    as_text,
+    codes_of,
+    is_missing,
+    levels_of,
+    refuse_mostly_numeric,
+)
 
 LETTERS = {"g": "real", "p": "positive", "n": "count", "o": "ordinal", "c": "categorical"}
 """The codes of the original GLFM software."""
@@ -30,8 +37,7 @@ class Column:
     """The labels, in the order of their codes. None for numbers."""
 
     def label(self, code: int) -> str:
-        value = code if self.levels is None else self.levels[code]
-        return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+        return as_text(code if self.levels is None else self.levels[code])
 
     def code(self, column: pd.Series) -> Array:
         """Numbers or codes, with NaN where missing."""
@@ -58,6 +64,8 @@ class Column:
 
 
 def numbers_in(column: pd.Series) -> Array:
+    if column.dtype.kind in "iuf":
+        return column.to_numpy(dtype=float, na_value=np.nan)
     numbers, words = as_numbers(column)
     if len(words):
         raise InputError(
@@ -69,6 +77,8 @@ def numbers_in(column: pd.Series) -> Array:
 
 def _observed(column: pd.Series) -> pd.Series:
     """The cells that are not missing, as numbers if text only spells numbers."""
+    if column.dtype.kind in "iuf":  # the common case, kept quick for tables of many genes
+        return column.dropna() if column.hasnans else column
     values = column[~is_missing(column)].infer_objects()
     if dtypes.is_object_dtype(values) or isinstance(values.dtype, pd.StringDtype):
         numbers, words = as_numbers(values)
@@ -79,7 +89,7 @@ def _observed(column: pd.Series) -> pd.Series:
 def unusable(column: pd.Series, typed: bool) -> str | None:
     """Why the column cannot be modelled, if it cannot. A `typed` one is never taken for an ID."""
     values = _observed(column)
-    distinct = values.nunique()
+    distinct = len(values.unique())
     if distinct < 2:
         return "constant" if distinct else "wholly missing"
     if values.dtype.kind in "mM" or dtypes.infer_dtype(values) in ("date", "time", "period"):
@@ -100,15 +110,15 @@ def unusable(column: pd.Series, typed: bool) -> str | None:
 
 def infer_type(column: pd.Series) -> str:
     values = _observed(column)
-    if values.nunique() == 2:
+    if len(values.unique()) == 2:
         return "binary"
     if isinstance(values.dtype, pd.CategoricalDtype):
         return "ordinal" if values.cat.ordered else "categorical"
     if not dtypes.is_numeric_dtype(values):
         return "categorical"
-    if values.min() < 0:
+    if (numbers := values.to_numpy(dtype=float)).min() < 0:
         return "real"
-    return "count" if (values.astype(float) % 1 == 0).all() else "positive"
+    return "count" if (numbers == np.floor(numbers)).all() else "positive"
 
 
 def learn_column(column: pd.Series, choice: Any = None) -> Column:

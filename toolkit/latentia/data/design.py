@@ -30,6 +30,9 @@ class Design:
     batch: NDArray[np.intp]
     covariates: Array
 
+    def subset(self, rows: Any) -> "Design":
+        return Design(self.batch[rows], self.covariates[rows])
+
 
 @dataclass(frozen=True)
 class Covariate:

@@ -22,6 +22,11 @@ def is_missing(values: pd.Series) -> pd.Series:
     return values.isna() | values.astype(str).str.strip().isin(MISSING_MARKS)
 
 
+def as_text(value: object) -> str:
+    """A whole number shows no decimals."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
 def as_numbers(values: pd.Series) -> tuple[pd.Series, pd.Series]:
     """The cells as floats, and the cells that are neither numbers nor missing."""
     if pd.api.types.is_numeric_dtype(values):

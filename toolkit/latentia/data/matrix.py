@@ -20,15 +20,10 @@ class Matrix:
     """Not a copy where that can be avoided, so never written to."""
     samples: pd.Index
     variables: pd.Index
-    labelled: bool
-    """It came as a DataFrame."""
-    dtypes: Any
-    """A dtype for an array, or one for each column."""
+    dtypes: list[Any]
 
-    def like(self, values: Array) -> Any:
+    def like(self, values: Array) -> pd.DataFrame:
         """`values` with the input's labels, and its dtypes where they can hold fractions."""
-        if not self.labelled:
-            return values.astype(self.dtypes, copy=False) if self.dtypes.kind == "f" else values
         table = pd.DataFrame(values, index=self.samples, copy=False)
         kinds = {kind for kind in self.dtypes if dtypes.is_float_dtype(kind)} - {np.dtype(float)}
         if kinds and len(set(self.dtypes)) == 1:
@@ -37,48 +32,41 @@ class Matrix:
             table = table.astype({j: kind for j, kind in enumerate(self.dtypes) if kind in kinds})
         return table.set_axis(self.variables, axis=1)
 
-    def empty_columns(self) -> NDArray[np.bool_]:
-        empty = np.isnan(self.values[0])
-        empty[empty] = np.isnan(self.values[:, empty]).all(axis=0)
-        return empty
-
-    def refuse_gaps(self, ignored: NDArray[np.bool_]) -> None:
-        """Every cell outside the `ignored` columns must be finite."""
+    def refuse_infinite(self) -> None:
         with np.errstate(over="ignore", invalid="ignore"):
-            suspects = np.flatnonzero(~np.isfinite(self.values.sum(axis=0)) & ~ignored)
-        for test, word, remedy in (
-            (np.isinf, "infinite value", "If it is the log of 0, take log(x + 1)."),
-            (np.isnan, "missing cell", "Fill the gaps, or leave out those variables or samples."),
-        ):
-            rows, columns = np.nonzero(test(self.values[:, suspects]))
-            if len(rows):
-                raise InputError(
-                    f"X has {counted(len(rows), word)}, in the variables "
-                    f"{listing(self.variables[suspects[np.unique(columns)]])} and the samples "
-                    f"{listing(self.samples[np.unique(rows)])}. {remedy}"
-                )
-
-    def positions_of(self, variables: pd.Index, by_name: bool) -> NDArray[np.intp] | slice:
-        """Where the fitted variables are among these columns."""
-        if not (by_name and self.labelled) or self.variables.equals(variables):
-            if len(self.variables) != len(variables):
-                raise InputError(
-                    f"X has {len(self.variables):,} columns, but the model was fitted on "
-                    f"{len(variables):,}."
-                )
-            return slice(None)
-        for these, others, problem in (
-            (variables, self.variables, "lacks the fitted variables"),
-            (self.variables, variables, "has variables that were not fitted:"),
-        ):
-            if len(odd := these[~these.isin(others)]):
-                raise InputError(f"X {problem} {listing(odd)}. Pass the same variables.")
-        if self.variables.has_duplicates or variables.has_duplicates:
-            raise InputError("X has repeated column names, so they must be in the fitted order.")
-        return self.variables.get_indexer(variables)
+            suspects = np.flatnonzero(~np.isfinite(self.values.sum(axis=0)))
+        rows, columns = np.nonzero(np.isinf(self.values[:, suspects]))
+        if len(rows):
+            raise InputError(
+                f"X has {counted(len(rows), 'infinite value')}, in the variables "
+                f"{listing(self.variables[suspects[np.unique(columns)]])} and the samples "
+                f"{listing(self.samples[np.unique(rows)])}. If it is the log of 0, take log(x + 1)."
+            )
 
 
-def as_matrix(X: Any) -> Matrix:
+def positions_of(given: pd.Index, fitted: pd.Index, by_name: bool) -> NDArray[np.intp] | slice:
+    """Where the fitted variables are among the given ones."""
+    if not by_name or given.equals(fitted):
+        if len(given) != len(fitted):
+            raise InputError(
+                f"X has {len(given):,} columns, but the model was fitted on {len(fitted):,}."
+            )
+        return slice(None)
+    for these, others, problem in (
+        (fitted, given, "lacks the fitted variables"),
+        (given, fitted, "has variables that were not fitted:"),
+    ):
+        if len(odd := these[~these.isin(others)]):
+            raise InputError(
+                f"X {problem} {listing(odd)}. Pass the same variables, empty if need be."
+            )
+    if given.has_duplicates or fitted.has_duplicates:
+        raise InputError("X has repeated column names, so they must be in the fitted order.")
+    return given.get_indexer(fitted)
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """Without a copy, where that is possible."""
     if issparse(X):
         raise InputError("X is a sparse matrix. Pass X.toarray().")
     if np.ndim(X) != 2 or 0 in np.shape(X):
@@ -86,23 +74,20 @@ def as_matrix(X: Any) -> Matrix:
             f"X must be a table with samples in rows and variables in columns, but its shape is "
             f"{np.shape(X)}."
         )
-    labelled = isinstance(X, pd.DataFrame)
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(float), np.nan)
-    table = X if labelled else pd.DataFrame(np.asarray(X), copy=False)
-    kinds = list(table.dtypes)
-    numbers = table
+    return X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X), copy=False)
+
+
+def as_matrix(table: pd.DataFrame) -> Matrix:
+    kinds, numbers = list(table.dtypes), table
     if other := {k for k in set(kinds) if not dtypes.is_numeric_dtype(k) or k.kind == "c"}:
         numbers = table.copy(deep=False)
         for j in (j for j, kind in enumerate(kinds) if kind in other):
             numbers.isetitem(j, _numeric(table.iloc[:, j]))
-    return Matrix(
-        numbers.to_numpy(dtype=float),
-        table.index,
-        table.columns,
-        labelled,
-        kinds if labelled else np.asarray(X).dtype,
-    )
+    matrix = Matrix(numbers.to_numpy(dtype=float), table.index, table.columns, kinds)
+    matrix.refuse_infinite()
+    return matrix
 
 
 def _numeric(column: pd.Series) -> Array:

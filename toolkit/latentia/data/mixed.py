@@ -13,7 +13,6 @@ from latentia.contracts import Array, Cells, InputError, Likelihood, Parameters
 from latentia.contracts.errors import listing
 from latentia.data.columns import LETTERS, Column, learn_column, unusable
 from latentia.data.events import read_events
-from latentia.data.labels import is_missing
 
 
 @dataclass(frozen=True)
@@ -125,20 +124,32 @@ def read_choices(table: pd.DataFrame, types: Any) -> dict[Any, Any]:
     return dict(zip(table.columns, types, strict=True))
 
 
-def learn_schema(
-    table: pd.DataFrame, types: Any = None, events: Any = None
-) -> tuple[Schema, list[Cells]]:
+def read_roles(table: pd.DataFrame, types: Any, events: Any) -> tuple[dict, dict]:
+    """The chosen types, and each censored column's event column and event value."""
     choices = read_choices(table, types)
     if not isinstance(events, Mapping | None):
         raise InputError("events must be a dict from each time column to its event column.")
     events = {
         k: tuple(v) if isinstance(v, tuple | list) else (v, None) for k, v in (events or {}).items()
     }
-    sources = [source for source, _ in events.values()]
-    if unknown := [name for name in [*choices, *events, *sources] if name not in table]:
+    named = [*choices, *events, *(source for source, _ in events.values())]
+    if unknown := [name for name in named if name not in table]:
         raise InputError(
             f"The table has no column {listing(unknown)}. It has {listing(table, 20)}."
         )
+    return choices, events
+
+
+def learn_schema(
+    table: pd.DataFrame,
+    types: Any = None,
+    events: Any = None,
+    size: Array | None = None,
+    may_be_empty: bool = False,
+) -> tuple[Schema, list[Cells]]:
+    """`size` (n, 1) is each row's size factor, for the likelihoods that take one."""
+    choices, events = read_roles(table, types, events)
+    sources = [source for source, _ in events.values()]
     for source, value in events.values():
         read_events(table[source], value, f"events={{time: ({source!r}, value)}}")
     choices = dict.fromkeys(events, "censored") | choices
@@ -157,14 +168,22 @@ def learn_schema(
             )
         groups[id(column.likelihood)].append(column)
         names.append(name)
-    if not names:
+    if not names and not may_be_empty:
         raise InputError(" ".join(["No column can be modelled.", *left_out_notes(left_out)]))
     blocks, cells = list[Block](), []
     for columns in groups.values():
         cells.append(_cells(table, columns, events))
-        parameters = columns[0].likelihood.learn(cells[-1])
+        likelihood, typical = columns[0].likelihood, cells[-1]
+        if size is not None and likelihood.sized:
+            typical = typical._replace(values=_at_unit_size(typical.values, size, likelihood))
+        parameters = likelihood.learn(typical)
         blocks.append(Block(columns, parameters, blocks[-1].span.stop if blocks else 0))
     return Schema(blocks, events, left_out, names), cells
+
+
+def _at_unit_size(values: Array, size: Array, likelihood: Likelihood) -> Array:
+    scaled = np.ceil(values / size) if likelihood.discrete else values / size
+    return np.where(np.nanmax(scaled, axis=0) > np.nanmin(scaled, axis=0), scaled, values)
 
 
 def left_out_notes(left_out: dict[Any, str]) -> list[str]:
@@ -175,25 +194,3 @@ def left_out_notes(left_out: dict[Any, str]) -> list[str]:
         f"Left out of the fit, as {reason}: {listing(names, 12)}."
         for reason, names in by_reason.items()
     ]
-
-
-def fill_gaps(table: pd.DataFrame, schema: Schema, values: dict[Any, Array]) -> pd.DataFrame:
-    """A copy with these codes or numbers in each column's gaps, and its dtype kept."""
-    result = table.copy()
-    for name, fills in values.items():
-        column, levels = table[name], schema.column(name).levels
-        new = pd.Series(fills if levels is None else levels[fills.astype(int)])
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            extra = pd.Index(new.unique()).difference(column.cat.categories)
-            column = column.cat.add_categories(extra) if len(extra) else column
-        elif column.dtype.kind in "iu":
-            limits = np.iinfo(getattr(column.dtype, "numpy_dtype", column.dtype))
-            new = new.round().clip(limits.min, np.nextafter(limits.max + 1.0, 0) // 1)
-        elif column.dtype.kind == "f" and not pd.api.types.is_any_real_numeric_dtype(new):
-            column = column.astype(object)  # an empty column of new rows has no dtype to keep
-        elif column.dtype.kind == "O" and new.dtype.kind == "f" and (new % 1 == 0).all():
-            new = new.astype(int)
-        column = column.copy()
-        column.iloc[np.flatnonzero(is_missing(column))] = new.astype(column.dtype).array
-        result[name] = column.array
-    return result

@@ -1,48 +1,59 @@
-"""Signs that a matrix is not on a scale where normal noise is plausible."""
+"""Which columns of a matrix are not measurements with roughly normal noise."""
 
 import numpy as np
+import pandas as pd
+from pandas.api import types as dtypes
 
-from latentia.contracts import InputError
-from latentia.contracts.errors import listing
+from latentia.contracts import Array
 from latentia.data.design import Design, within_batches
-from latentia.data.matrix import Matrix
+from latentia.data.labels import as_numbers
 
 _LARGEST_COUNT = 1e9  # beyond this, whole numbers are more likely to be huge units
 _SAMPLED_COLUMNS = 100
 _STRONG_SKEW = 1.5
 
 
-def screen_scale(matrix: Matrix, design: Design) -> list[str]:
-    """Refuse raw counts, and return notes on milder doubts."""
-    x, notes = matrix.values, []
-    suspects = np.flatnonzero((x[:3] == np.abs(np.rint(x[:3]))).all(axis=0))
-    whole = [
-        j
-        for j in suspects
-        if x[:, j].min() < x[:, j].max() < _LARGEST_COUNT
-        and (x[:, j] == np.abs(np.rint(x[:, j]))).all()
-    ]
-    if whole and len(whole) > (x.min(axis=0) < x.max(axis=0)).sum() / 2:
-        raise InputError(
-            "X looks like raw counts: most variables hold only whole numbers from 0 up. Their "
-            "noise grows with their level, which this normal model would mistake for factors. "
-            "Transform them first, for example to log(counts per million + 1). If they are "
-            'measurements, pass types="real" (--types real).'
-        )
-    if whole:
-        notes.append(
-            f"The variables {listing(matrix.variables[whole])} hold only whole numbers, and were "
-            "fitted as continuous measurements."
-        )
+def holds_labels(table: pd.DataFrame) -> Array:
+    """For each column, whether it holds anything but numbers. Text may spell numbers."""
+    kinds = list(table.dtypes)
+    other = {k for k in set(kinds) if not dtypes.is_numeric_dtype(k) or dtypes.is_bool_dtype(k)}
+    result = np.zeros(len(kinds), dtype=bool)
+    for j in (j for j, kind in enumerate(kinds) if kind in other) if other else ():
+        column = table.iloc[:, j].infer_objects()
+        is_text = column.dtype == object or isinstance(column.dtype, pd.StringDtype)
+        if is_text and dtypes.infer_dtype(column) != "boolean":
+            result[j] = len(as_numbers(column)[1]) > 0
+        else:
+            result[j] = not dtypes.is_numeric_dtype(column) or dtypes.is_bool_dtype(column)
+    return result
+
+
+def holds_counts(x: Array) -> Array:
+    """For each column, whether it varies and has only whole numbers from 0 up."""
+
+    def whole(values: Array) -> Array:
+        return ((values == np.abs(np.rint(values))) | np.isnan(values)).all(axis=0)
+
+    result = whole(x[:8])
+    suspects = x[:, result]
+    low, high = np.fmin.reduce(suspects), np.fmax.reduce(suspects)
+    result[result] = whole(suspects) & (low < high) & (high < _LARGEST_COUNT)
+    return result
+
+
+def skew_notes(x: Array, design: Design) -> list[str]:
     sample = x[:, :: max(x.shape[1] // _SAMPLED_COLUMNS, 1)]
-    sample = sample[:, sample.max(axis=0) > sample.min(axis=0)]
-    if sample.size and sample.min() >= 0:
-        centred, _ = within_batches(sample / sample.max(axis=0), design.batch)
-        squares = centred * centred
-        skewed = (squares * centred).mean(axis=0) > _STRONG_SKEW * squares.mean(axis=0) ** 1.5
-        if skewed.mean() > 0.5:
-            notes.append(
-                "Most variables are positive and strongly skewed, like counts or intensities "
-                "before a log transform. The model assumes normal noise: take logs and refit."
-            )
-    return notes
+    sample = sample[:, np.fmax.reduce(sample) > np.fmin.reduce(sample)]
+    if not sample.size or np.nanmin(sample) < 0:
+        return []
+    sample = sample / np.nanmax(sample, axis=0)
+    sample = np.where(np.isnan(sample), np.nanmean(sample, axis=0), sample)
+    centred, _ = within_batches(sample, design.batch)
+    squares = centred * centred
+    skewed = (squares * centred).mean(axis=0) > _STRONG_SKEW * squares.mean(axis=0) ** 1.5
+    if skewed.mean() <= 0.5:
+        return []
+    return [
+        "Most variables are positive and strongly skewed, like intensities before a log "
+        'transform. The model assumes normal noise: take logs, or pass types="positive".'
+    ]

@@ -5,42 +5,67 @@ from dataclasses import replace
 import numpy as np
 
 from latentia.contracts import Array
+from latentia.data.design import Design
+from latentia.data.rows import Rows
+from latentia.factors.inference import infer
 from latentia.factors.model import FactorModel
 from latentia.factors.noise import PooledNoise
-from latentia.factors.scores import score_posterior
+from latentia.factors.unmeasured import guess_unmeasured
 
-_STEPS = 8
+_STEPS, _STEPS_WITH_LIKELIHOODS = 8, 25
 
 
-def with_batch(model: FactorModel, x: Array, covariates: Array, shared_noise: bool) -> FactorModel:
-    """The new batch has no share in the average, so earlier corrections stay as they were."""
-    residual = x - (covariates - model.covariate_centre) @ model.coef
-    mean, used = residual.mean(axis=0), model.scale > 0
-    variance = model.batch_shares @ model.noise_variance
-    if len(x) > 1 and not shared_noise:
-        variance[used] = _noise(
-            model, (residual - mean)[:, used] / model.scale[used], variance[used]
-        )
-    return replace(
+def with_batch(
+    model: FactorModel, x: Array, typed: Rows | None, design: Design, shared_noise: bool
+) -> FactorModel:
+    """By EM. It has no share in the average, so earlier corrections stay as they were."""
+    plain, n_rows = x.shape[1], len(x)
+    seen = ~np.isnan(x) if typed is None else np.hstack([~np.isnan(x), typed.observed])
+    n_seen, known = seen.sum(axis=0), model.batch_shares @ model.noise_variance
+    learned = (model.scale > 0) & (n_seen > 1) & (not shared_noise)
+    if typed is not None:
+        learned[plain:] &= typed.free_noise
+    counts = np.stack([np.full(learned.sum(), model.batch_sizes.sum()), n_seen[learned] - 1.0])
+    old, model = (
         model,
-        means=np.vstack(
-            [model.means, np.where(np.isnan(mean), model.batch_shares @ model.means, mean)]
+        replace(
+            model,
+            means=np.vstack([model.means, model.batch_shares @ model.means]),
+            noise_variance=np.vstack([model.noise_variance, known]),
+            batch_sizes=np.append(model.batch_sizes, n_rows),
+            batch_shares=np.append(model.batch_shares, 0),
         ),
-        noise_variance=np.vstack([model.noise_variance, variance]),
-        batch_sizes=np.append(model.batch_sizes, len(x)),
-        batch_shares=np.append(model.batch_shares, 0),
     )
+    scores, covariance = np.zeros((n_rows, len(model.loadings))), None
+    for _ in range(_STEPS if typed is None else _STEPS_WITH_LIKELIHOODS):
+        # As in a fit, the scores average zero in each batch, and the mean takes the rest.
+        residual, spread = _residuals(model, x, typed, scores - scores.mean(axis=0), design)
+        shift = np.where(seen, residual, 0).sum(axis=0) / np.maximum(n_seen, 1)
+        model.means[-1] += shift
+        if covariance is not None and learned.any():
+            scale, loadings = model.scale[learned], model.loadings[:, learned]
+            squares = ((residual - shift)[:, learned] / scale) ** 2 + spread[:, learned] / scale**2
+            squares = np.where(seen[:, learned], squares, 0).sum(axis=0)
+            squares += counts[1] * np.einsum("kj,kj->j", loadings, covariance @ loadings)
+            # It borrows from the fitted batches as far as it agrees with them.
+            with np.errstate(all="ignore"):
+                noise = PooledNoise.start(np.array([counts[0] * known[learned], squares]), counts)
+            model.noise_variance[-1, learned] = 1 / noise.precision[1]
+        found = infer(model, x, typed, design)
+        scores, covariance = found.scores, found.covariance / n_rows
+    pair = np.stack([old.batch_shares @ old.means, model.means[-1]])
+    model.means[-1] = guess_unmeasured(old, pair, np.stack([n_seen * 0 + n_rows, n_seen]))[1]
+    return model
 
 
-def _noise(model: FactorModel, residual: Array, known: Array) -> Array:
-    """EM, borrowing from the fitted batches as far as the new one agrees with them."""
-    loadings, doubt = model.loadings[:, model.scale > 0], model.loading_variance[:, model.scale > 0]
-    counts, variance = np.array([model.batch_sizes.sum(), len(residual) - 1.0]), known
-    for _ in range(_STEPS):
-        weights, covariance, _ = score_posterior(loadings, doubt, 1 / variance)
-        squares = ((residual - residual @ weights.T @ covariance @ loadings) ** 2).sum(axis=0)
-        squares += counts[1] * np.einsum("kj,kj->j", loadings, covariance @ loadings)
-        variance = (
-            1 / PooledNoise.start(np.array([counts[0] * known, squares]), counts).precision[1]
-        )
-    return variance
+def _residuals(
+    model: FactorModel, x: Array, typed: Rows | None, scores: Array, design: Design
+) -> tuple[Array, Array]:
+    """The mean and variance of each cell's residual."""
+    mean, plain = model.fitted_mean(scores, design), x.shape[1]
+    spread = np.zeros(mean.shape)
+    if typed is not None:
+        sd = (np.sqrt(model.noise_variance[-1]) * model.scale)[plain:]
+        latent = typed.moments(typed.parameters, mean[:, plain:], sd)
+        x, spread[:, plain:] = np.hstack([x, latent.mean]), latent.variance
+    return x - mean, spread

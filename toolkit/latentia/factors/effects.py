@@ -29,9 +29,14 @@ class EffectsPrior:
 
 
 def update_effects(
-    studies: Studies, moments: Moments, loadings: Array, precision: Array, prior: EffectsPrior
+    studies: Studies,
+    moments: Moments,
+    loadings: Array,
+    precision: Array,
+    prior: EffectsPrior,
+    rng: np.random.Generator | None = None,
 ) -> Effects:
-    """Weighted ridge regression for every variable.
+    """Weighted ridge regression for every variable or, given `rng`, a draw from its posterior.
 
     The batch means are eliminated first, so the system is c × c however many batches there are.
     """
@@ -42,9 +47,10 @@ def update_effects(
     sums, sizes = gram[:, :-1, -1], gram[:, -1:, -1]
     weight = precision * sizes + prior.precision
     means = (target[:, -1] + prior.precision * prior.centre.means) / weight
+    jitter = 0.0 if rng is None else rng.standard_normal(means.shape) / np.sqrt(weight)
     width = sums.shape[1]
     if not width:
-        return Effects(prior.centre.coef, means)
+        return Effects(prior.centre.coef, means + jitter)
 
     coupling = precision / weight
     system = (
@@ -54,5 +60,9 @@ def update_effects(
     )
     right = target[:, :-1].sum(axis=0) + prior.precision * prior.centre.coef
     right -= sums.T @ (precision * means)
+    if rng is not None:
+        right += np.einsum(
+            "jab,bj->aj", np.linalg.cholesky(system), rng.standard_normal(right.shape)
+        )
     coef = np.linalg.solve(system, right.T[:, :, None])[:, :, 0].T
-    return Effects(coef, means - coupling * (sums @ coef))
+    return Effects(coef, means - coupling * (sums @ coef) + jitter)

@@ -7,7 +7,7 @@ from latentia.contracts import Array
 from latentia.factors import noise as noise_updates
 from latentia.factors.loop import Loadings, Method, Run, State, sweep
 from latentia.factors.noise import Noise
-from latentia.factors.sums import Effects, Moments, chunks
+from latentia.factors.sums import Effects, Moments, Scores, chunks
 
 PSI = 1.0
 """Prior variance of the coefficients and batch means."""
@@ -50,9 +50,11 @@ class EM(Method):
     def update_noise(self, old: Noise, squares: Array, counts: Array) -> Noise:
         return noise_updates.mode(squares, counts)
 
-    def first_state(self, mean: Array, weights: Array, precision: Array, effects: Effects) -> State:
-        noise = noise_updates.at_precision(precision, self.studies.pool(self.studies.counts))
-        return self.complete(self.at_mode(mean, weights), noise, effects)
+    def first_state(self, mean: Array, weights: Array, noise: Noise, effects: Effects) -> State:
+        unknown = Scores(np.empty(0), np.empty(0))
+        return self.complete(
+            State(self.studies, self.at_mode(mean, weights), noise, effects, unknown)
+        )
 
     def run(self, state: State, max_iter: int, tol: float) -> Run:
         """Stop when no loading moves by more than `tol`, or the objective stalls."""

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from latentia.contracts import Array, FitError, Prior, Scales
 from latentia.factors.effects import EffectsPrior, update_effects
+from latentia.factors.hidden import Hidden
 from latentia.factors.noise import Noise
 from latentia.factors.scores import update_scores
 from latentia.factors.sums import Effects, Moments, Scores, Studies, residual_squares
@@ -30,11 +31,18 @@ class Loadings:
 
 @dataclass(frozen=True)
 class State:
+    studies: Studies
+    """With the stand-ins for hidden cells that suit this state."""
     loadings: Loadings
     noise: Noise
     effects: Effects
     scores: Scores
-    objective: float
+    objective: float = -np.inf
+
+    @property
+    def precision(self) -> Array:
+        """One row a batch."""
+        return self.studies.information(self.noise.precision)
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,7 @@ class Method(ABC):
     prior: Prior
     effects_prior: EffectsPrior | None
     """None where the model has no mean."""
+    hidden: Hidden | None = None
     on_step: Callable[[], object] = lambda: None
 
     @abstractmethod
@@ -60,37 +69,43 @@ class Method(ABC):
     @abstractmethod
     def update_noise(self, old: Noise, squares: Array, counts: Array) -> Noise: ...
 
+    def update_effects(self, state: State, moments: Moments, prior: EffectsPrior) -> Effects:
+        return update_effects(state.studies, moments, state.loadings.mean, state.precision, prior)
+
+    def settle(self, state: State) -> State:
+        """Given the scores' posterior, deal with the hidden cells."""
+        if self.hidden is None:
+            return state
+        mean = state.studies.fitted(state.scores.mean, state.loadings.mean, state.effects)
+        studies, correction = self.hidden.expect(state.studies, mean, state.noise.precision)
+        return replace(state, studies=studies, objective=state.objective + correction)
+
     def step(self, state: State) -> State:
         """Loadings, noise, effects, then the scores, whose update also gives the objective."""
-        studies = self.studies
-        moments = studies.moments(state.scores, state.effects)
-        loadings = self.update_loadings(state.loadings, moments, self.precision(state.noise))
+        moments = state.studies.moments(state.scores, state.effects)
+        loadings = self.update_loadings(state.loadings, moments, state.precision)
         squares = residual_squares(moments, loadings.mean, loadings.variance)
-        noise = self.update_noise(state.noise, studies.pool(squares), studies.pool(studies.counts))
-        effects = state.effects
+        noise = self.update_noise(state.noise, *state.studies.noise_sums(squares))
+        state = replace(state, loadings=loadings, noise=noise)
         if self.effects_prior is not None:
-            effects = update_effects(
-                studies, moments, loadings.mean, self.precision(noise), self.effects_prior
-            )
+            state = replace(state, effects=self.update_effects(state, moments, self.effects_prior))
         self.on_step()
-        return self.complete(loadings, noise, effects)
+        return self.complete(state)
 
-    def complete(self, loadings: Loadings, noise: Noise, effects: Effects) -> State:
-        """The state with these parameters and the scores that follow from them."""
-        scores, objective = update_scores(
-            self.studies, loadings.mean, loadings.variance, effects, self.precision(noise)
+    def complete(self, state: State) -> State:
+        """With the scores and the objective that follow from the rest."""
+        loadings, effects = state.loadings, state.effects
+        scores, likelihood = update_scores(
+            state.studies, loadings.mean, loadings.variance, effects, state.precision
         )
+        state = self.settle(replace(state, scores=scores, objective=likelihood))
         terms = {
-            "likelihood": objective,
+            "likelihood": state.objective,
             f"prior '{self.prior.name}'": float(loadings.objective.sum()),
-            "noise variances": noise.objective,
+            "noise variances": state.noise.objective,
             "coefficients": self.effects_prior.log_density(effects) if self.effects_prior else 0.0,
         }
-        return State(loadings, noise, effects, scores, _finite_sum(terms))
-
-    def precision(self, noise: Noise) -> Array:
-        """One row a batch."""
-        return noise.precision[self.studies.noise_group]
+        return replace(state, objective=_finite_sum(terms))
 
 
 def _finite_sum(terms: dict[str, float]) -> float:
@@ -98,7 +113,7 @@ def _finite_sum(terms: dict[str, float]) -> float:
     if broken:
         raise FitError(
             f"The objective is no longer a finite number, in its terms for: {', '.join(broken)}. "
-            "Check the prior with latentia.testing.check_prior, and any start values."
+            "Check plugins of your own with latentia.testing, and any start values."
         )
     return sum(terms.values())
 

@@ -1,6 +1,5 @@
 """A fitted factor regression in the user's units, and what it says about samples."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,6 @@ from numpy.typing import NDArray
 
 from latentia.contracts import Array
 from latentia.data.design import Design
-from latentia.factors.scores import score_posterior
 from latentia.factors.sums import chunks
 
 
@@ -17,7 +15,8 @@ class FactorModel:
     """x = means[batch] + (covariates − covariate_centre) · coef + scale · (f · loadings + noise).
 
     Loadings and noise are standardised, so that no square is taken in the user's units. A
-    variable that was left out of the fit has scale 0.
+    variable that was left out of the fit has scale 0. Where columns go through a likelihood, x
+    holds their latent values, after all the plain columns.
     """
 
     scale: Array
@@ -37,85 +36,38 @@ class FactorModel:
     batch_shares: Array
     """Each batch's weight in the average that `corrected` moves all batches to."""
 
-    def _blocks(self, x: Array, design: Design) -> Iterator["_Block"]:
-        used = self.scale > 0
-        unit = np.where(used, self.scale, np.inf)
-        for index in np.unique(design.batch):
-            noise = self.noise_variance[index]
-            precision = np.divide(1, noise, out=np.zeros_like(noise), where=used)
-            weights, covariance, _ = score_posterior(
-                self.loadings, self.loading_variance, precision
-            )
-            members = np.flatnonzero(design.batch == index)
-            for part in chunks(len(members), x.shape[1]):
-                rows = members[part]
-                offset = (design.covariates[rows] - self.covariate_centre) @ self.coef
-                residual = x[rows] - self.means[index]
-                residual -= offset
-                standard = residual / unit
-                standard[:, ~used] = 0  # such a column may be wholly missing
-                yield _Block(
-                    index, rows, offset, residual, standard, standard @ weights.T @ covariance
-                )
+    @property
+    def batch_effects(self) -> Array:
+        """The means where every covariate term is 0."""
+        return self.means - self.covariate_centre @ self.coef
 
-    def scores(self, x: Array, design: Design) -> Array:
-        result = np.empty((len(x), len(self.loadings)))
-        for block in self._blocks(x, design):
-            result[block.rows] = block.scores
+    def covariate_effects(self, design: Design) -> Array:
+        return (design.covariates - self.covariate_centre) @ self.coef
+
+    def offset(self, design: Design) -> Array:
+        return self.means[design.batch] + self.covariate_effects(design)
+
+    def explained(self, scores: Array, design: Design) -> Array:
+        """What factors and covariates add to the batch's mean."""
+        terms = np.hstack([scores, design.covariates - self.covariate_centre])
+        return terms @ np.vstack([self.loadings * self.scale, self.coef])
+
+    def fitted_mean(self, scores: Array, design: Design) -> Array:
+        result = self.explained(scores, design)
+        for rows in chunks(*result.shape):
+            result[rows] += self.means[design.batch[rows]]
         return result
 
-    def fitted_mean(self, x: Array, design: Design) -> Array:
-        result, loadings = np.empty(x.shape), self.loadings * self.scale
-        for block in self._blocks(x, design):
-            result[block.rows] = block.scores @ loadings + block.offset + self.means[block.batch]
-        return result
-
-    def corrected(self, x: Array, design: Design) -> Array:
-        """Move every batch to the average mean and the average noise."""
-        result, loadings = np.empty(x.shape), self.loadings * self.scale
-        centre = self.means[0] + self.batch_shares @ (self.means - self.means[0])
-        pooled = self.batch_shares @ self.noise_variance
+    def corrected(self, x: Array, scores: Array, design: Design, shares: Array) -> Array:
+        """Move every batch to the mean and the noise that these weights on the batches give."""
+        centre = self.means[0] + shares @ (self.means - self.means[0])
         stretch = np.ones_like(self.noise_variance)
-        np.divide(pooled, self.noise_variance, out=stretch, where=self.scale > 0)
-        for block in self._blocks(x, design):
-            signal = block.scores @ loadings
-            noise = (block.residual - signal) * np.sqrt(stretch[block.batch])
-            result[block.rows] = centre + (block.offset + signal + noise)
+        np.divide(
+            shares @ self.noise_variance, self.noise_variance, out=stretch, where=self.scale > 0
+        )
+        result, stretch = self.explained(scores, design), np.sqrt(stretch)
+        for rows in chunks(*x.shape):
+            batch = design.batch[rows]
+            result[rows] += (x[rows] - self.means[batch] - result[rows]) * stretch[batch]
+            result[rows] += centre
         return result
-
-    def log_density(self, x: Array, design: Design) -> Array:
-        """Predictive density over the fitted variables, with the scores integrated out.
-
-        What is uncertain about the loadings and the batch means adds to the noise.
-        """
-        used = self.scale > 0
-        doubt = self.loading_variance[:, used].sum(axis=0)
-        loadings, result = self.loadings[:, used], np.empty(len(x))
-        constant = used.sum() * np.log(2 * np.pi) + 2 * np.log(self.scale[used]).sum()
-        for block in self._blocks(x, design):
-            noise = (self.noise_variance[block.batch, used] + doubt) * (
-                1 + 1 / self.batch_sizes[block.batch]
-            )
-            weights, covariance, log_det = score_posterior(loadings, 0 * loadings, 1 / noise)
-            standard = block.standard[:, used]
-            projected = standard @ weights.T
-            distance = standard**2 @ (1 / noise) - ((projected @ covariance) * projected).sum(
-                axis=1
-            )
-            result[block.rows] = (log_det - np.log(noise).sum() - constant - distance) / 2
-        return result
-
-
-@dataclass(frozen=True)
-class _Block:
-    """Some rows of one batch."""
-
-    batch: int
-    rows: NDArray[np.intp]
-    offset: Array
-    """What the covariates add."""
-    residual: Array
-    """After the batch mean and the covariates."""
-    standard: Array
-    """The residual over `scale`."""
-    scores: Array

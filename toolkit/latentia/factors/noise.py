@@ -1,4 +1,7 @@
-"""Noise precisions for each variable and noise group, from sums of squared residuals."""
+"""Noise precisions for each variable and noise group, from sums of squared residuals.
+
+`squares` is (groups, p). So is `counts`, or (groups, 1) where every variable has all its cells.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -12,6 +15,8 @@ ETA = XI = 1.0
 
 _LEVEL_FLOOR = 1e-4  # added to each sum of squares: a duplicated variable would have no noise
 _MOST_STRENGTH = 1e4
+LEVEL_PRIOR = 0.01, _LEVEL_FLOOR / 2
+"""In a sampler, the shape and rate of the gamma prior on one over a variable's level."""
 
 
 @dataclass(frozen=True)
@@ -24,13 +29,13 @@ class Noise:
 
 def mode(squares: Array, counts: Array) -> Noise:
     """The published update."""
-    return at_precision((counts[:, None] + ETA - 2) / (squares + ETA * XI), counts)
+    return at_precision(np.maximum(counts + ETA - 2, 0.5) / (squares + ETA * XI), counts)
 
 
 def at_precision(precision: Array, counts: Array) -> Noise:
     shape, rate = ETA / 2, ETA * XI / 2
     objective = (
-        (counts / 2 + shape - 1) @ np.log(precision).sum(axis=1)
+        ((counts / 2 + shape - 1) * np.log(precision)).sum()
         - rate * precision.sum()
         + precision.size * (shape * np.log(rate) - gammaln(shape))
     )
@@ -50,27 +55,30 @@ class PooledNoise(Noise):
 
     @classmethod
     def start(cls, squares: Array, counts: Array) -> "PooledNoise":
-        variable_level = (squares.sum(axis=0) + _LEVEL_FLOOR) / counts.sum()
-        group_level = np.maximum((squares / variable_level).mean(axis=1) / counts, _LEVEL_FLOOR)
+        variable_level = (squares.sum(axis=0) + _LEVEL_FLOOR) / counts.sum(axis=0)
+        group_level = np.maximum(_per_cell(squares / variable_level, counts), _LEVEL_FLOOR)
         expected = group_level[:, None] * variable_level
-        strength = _strength(squares / counts[:, None] / expected, counts)
+        strength = _strength(squares / np.maximum(counts, 1) / expected, counts)
         return cls(1 / expected, 0.0, variable_level, group_level, strength).update(squares, counts)
 
     def update(self, squares: Array, counts: Array) -> "PooledNoise":
         """Raise the objective in the levels, then take the ratios' posterior."""
-        rows = counts[:, None]
-        freedom = self.strength + rows
+        freedom = self.strength + counts
 
         def precision_given(expected: Array) -> Array:
             return freedom / (self.strength * expected + squares)
 
         misfit = squares * precision_given(self.group_level[:, None] * self.variable_level)
-        variable_level = (self.variable_level * misfit.sum(axis=0) + _LEVEL_FLOOR) / counts.sum()
+        variable_level = (self.variable_level * misfit.sum(axis=0) + _LEVEL_FLOOR) / counts.sum(
+            axis=0
+        )
         group_level = self.group_level
         if len(counts) > 1:
             misfit = squares * precision_given(group_level[:, None] * variable_level)
-            growth = misfit.mean(axis=1) / counts
-            growth[counts.argmax()] = 1  # only the product of the two levels is identified
+            growth = _per_cell(misfit, counts)
+            growth[counts.sum(axis=1).argmax()] = (
+                1  # only the product of the two levels is identified
+            )
             group_level = np.maximum(group_level * growth, _LEVEL_FLOOR)
 
         expected = group_level[:, None] * variable_level
@@ -79,7 +87,7 @@ class PooledNoise(Noise):
         evidence = (
             gammaln(freedom / 2)
             - gammaln(self.strength / 2)
-            - rows / 2 * np.log(self.strength * expected / 2)
+            - counts / 2 * np.log(self.strength * expected / 2)
             - freedom / 2 * np.log1p(squares / (self.strength * expected))
         )
         level_prior = -_LEVEL_FLOOR / variable_level / 2
@@ -91,6 +99,24 @@ class PooledNoise(Noise):
             group_level=group_level,
         )
 
+    def draw(self, squares: Array, counts: Array, rng: np.random.Generator) -> "PooledNoise":
+        """A Gibbs step on the variables' levels, then the ratios. The rest stays as it is."""
+        shape, rate = LEVEL_PRIOR
+        misfit = (squares * self.precision).sum(axis=0) * self.variable_level
+        level = (rate + misfit / 2) / rng.standard_gamma(
+            shape + counts.sum(axis=0) / 2, len(misfit)
+        )
+        rates = (self.strength * self.group_level[:, None] * level + squares) / 2
+        precision = rng.standard_gamma((self.strength + counts) / 2, squares.shape) / rates
+        objective = float((counts * np.log(precision)).sum() / 2)
+        return replace(self, precision=precision, objective=objective, variable_level=level)
+
+
+def _per_cell(values: Array, counts: Array) -> Array:
+    """Each group's sum over its count: 1 for a group without cells."""
+    total = np.broadcast_to(counts, values.shape).sum(axis=1)
+    return np.divide(values.sum(axis=1), total, out=np.ones(len(total)), where=total > 0)
+
 
 def _strength(ratios: Array, counts: Array) -> Array:
     """Prior degrees of freedom, from how much more the log variances differ than chance allows.
@@ -98,22 +124,23 @@ def _strength(ratios: Array, counts: Array) -> Array:
     This is DerSimonian and Laird's estimate, shared by all variables except those that clearly
     disagree more. One number (1,) where all share it, else one a variable.
     """
-    usable = counts >= 1
-    groups, half = int(usable.sum()), counts[usable, None] / 2
-    if groups < 2:
+    usable, half = np.broadcast_to(counts >= 1, ratios.shape), np.maximum(counts, 1) / 2
+    freedom = usable.sum(axis=0) - 1
+    if not (compared := freedom > 0).any():
         return np.array([_MOST_STRENGTH])
-    logs = np.log(np.maximum(ratios[usable], _LEVEL_FLOOR)) - digamma(half) + np.log(half)
-    logs -= logs.mean(axis=1, keepdims=True) * (logs.shape[1] > 10)
-    chance = polygamma(1, half)
+    logs = (np.log(np.maximum(ratios, _LEVEL_FLOOR)) - digamma(half) + np.log(half)) * usable
+    logs -= _per_cell(logs, usable)[:, None] * (logs.shape[1] > 10)
+    chance = np.where(usable, polygamma(1, half), np.inf)
 
     def spread(variance: Array) -> Array:
         weight = 1 / variance
-        centre = (weight * logs).sum(axis=0) / weight.sum()
+        centre = (weight * logs).sum(axis=0) / weight.sum(axis=0)
         return (weight * (logs - centre) ** 2).sum(axis=0)
 
-    weight = 1 / chance
-    excess = (spread(chance) - (groups - 1)) / (weight.sum() - (weight**2).sum() / weight.sum())
-    shared = max(float(excess.mean()), 2 / _MOST_STRENGTH)
-    outlying = spread(chance + shared) > chdtri(groups - 1, 1e-3)
+    total = (1 / chance).sum(axis=0)
+    excess = (spread(chance) - freedom) / (total - (chance**-2).sum(axis=0) / total)
+    shared = max(float(excess[compared].mean()), 2 / _MOST_STRENGTH)
+    critical = chdtri(np.arange(len(ratios)), 1e-3)[freedom]
+    outlying = compared & (spread(chance + shared) > critical)
     excess = np.where(outlying, np.maximum(excess, shared), shared) if outlying.any() else shared
     return np.atleast_1d((1 + np.sqrt(1 + 2 * excess)) / excess)  # inverts trigamma(ν/2)

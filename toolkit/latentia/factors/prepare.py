@@ -27,8 +27,8 @@ class Prepared:
     """The engine's covariates are (covariates − centre) / scale."""
     covariate_means: Array
     """Those covariates' means in each batch."""
-    lone: NDArray[np.bool_]
-    """Batches that the design fits exactly, so that they say nothing about noise."""
+    order: NDArray[np.intp]
+    """X's row at each of the engine's."""
 
 
 def prepare(
@@ -39,10 +39,14 @@ def prepare(
     restricted: bool,
     shared_noise: bool,
     has_mean: bool = True,
+    n_seen: Array | None = None,
+    least_scale: Array | float = 0.0,
 ) -> Prepared:
     """`restricted` says that the design will be integrated out under a flat prior.
 
     Covariates may then be standardised, and a batch counts only for the rows it has left free.
+    `n_seen` (batches, p) counts the cells that are not filled gaps. A column with a `least_scale`
+    is never left out.
     """
     order = np.argsort(design.batch, kind="stable")
     batch, covariates = design.batch[order], design.covariates[order]
@@ -76,8 +80,12 @@ def prepare(
 
     squares = np.einsum("ij,ij->j", work, work)
     free = sizes - has_mean - np.bincount(batch, (basis**2).sum(axis=1))
-    varying = np.sqrt(squares / len(x)) > _ROUNDING
-    scale = np.sqrt(squares / free.sum()) if standardise else 1 / unit
+    freedom = free.sum()
+    if n_seen is not None:
+        freedom = np.maximum(n_seen - (sizes - free)[:, None], 0).sum(axis=0)
+    varying = (np.sqrt(squares / len(x)) > _ROUNDING) & (freedom > 0.99) | (least_scale > 0)
+    scale = np.sqrt(squares / np.maximum(freedom, 1)) if standardise else 1 / unit
+    scale = np.maximum(scale, least_scale / unit)
     if not varying.all():
         work = _keep_columns(work, varying)
     work /= scale[varying]
@@ -97,7 +105,7 @@ def prepare(
         centre,
         spread,
         covariate_means,
-        free < 0.1,
+        order,
     )
 
 

@@ -2,21 +2,22 @@
 
 import numpy as np
 
-from latentia.contracts import Array
 from latentia.contracts.errors import counted, listing
+from latentia.data.samples import Samples
 from latentia.factors.result import FactorFit
+from latentia.sampling.convergence import MOST_R_HAT, diagnose
 
 
-def remarks(fit: FactorFit, x: Array, capped: bool) -> list[str]:
-    model, notes = fit.model, []
+def remarks(fit: FactorFit, samples: Samples, capped: bool) -> list[str]:
+    model, x, notes = fit.model, samples.x, _gap_remarks(fit, samples)
     if fit.empty.any():
         notes.append(
-            f"The variables {listing(fit.variables[fit.empty])} are wholly missing. They stay in "
+            f"The variables {listing(fit.columns[fit.empty])} are wholly missing. They stay in "
             "the output, but took no part in the fit."
         )
     if (constant := (model.scale == 0) & ~fit.empty).any():
         notes.append(
-            f"The variables {listing(fit.variables[constant])} are constant, or fixed by batch and "
+            f"The variables {listing(fit.columns[constant])} are constant, or fixed by batch and "
             "covariates. They stay in the output, but took no part in the fit."
         )
     if (lone := model.batch_sizes == 1).any():
@@ -27,12 +28,12 @@ def remarks(fit: FactorFit, x: Array, capped: bool) -> list[str]:
         )
     for index in np.flatnonzero(model.batch_sizes > 4):
         rows = np.flatnonzero(fit.design.batch == index)
-        flat = (x[rows[0]] == x[rows[1]]) & (model.scale > 0)
+        flat = (x[rows[0]] == x[rows[1]]) & (model.scale > 0)[: x.shape[1]]
         flat[flat] = np.ptp(x[np.ix_(rows, flat)], axis=0) == 0
         if flat.any():
             notes.append(
-                f"The variables {listing(fit.variables[flat])} are constant in the batch "
-                f"'{fit.batches[index]}'. If it did not measure them, leave them out."
+                f"The variables {listing(fit.columns[np.flatnonzero(flat)])} are constant in the "
+                f"batch '{fit.batches[index]}'. If it did not measure them, leave them empty."
             )
     if capped:
         notes.append(
@@ -43,5 +44,27 @@ def remarks(fit: FactorFit, x: Array, capped: bool) -> list[str]:
         notes.append(
             f"The fit had not converged after {counted(len(fit.objective), 'iteration')}. "
             "Raise max_iter."
+        )
+    if fit.draws is not None and (r_hat := diagnose(fit.draws.traces)["r_hat"]).max() > MOST_R_HAT:
+        notes.append(
+            f"The chains disagree: R-hat is {r_hat.max():.3g} for {r_hat.idxmax()}. Raise n_sweeps "
+            "before you rely on the intervals."
+        )
+    return notes
+
+
+def _gap_remarks(fit: FactorFit, samples: Samples) -> list[str]:
+    if fit.n_seen is None:
+        return []
+    notes, lacking = [], (fit.n_seen == 0) & ~fit.empty
+    if lacking.any():
+        notes.append(
+            f"The variables {listing(fit.columns[lacking.any(axis=0)])} are wholly missing in some "
+            f"of the batches {listing(fit.batches[lacking.any(axis=1)])}. Their level there cannot "
+            "be measured, so imputed values assume the shift that the batch's others share."
+        )
+    if (blank := ~samples.seen.any(axis=1)).any():
+        notes.append(
+            f"The samples {listing(fit.samples[blank])} have no values. Their scores are 0."
         )
     return notes

@@ -1,6 +1,8 @@
 """Everything that a fitted factor regression knows, with its labels."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,8 @@ from numpy.typing import NDArray
 from latentia.contracts import Array
 from latentia.contracts.errors import counted
 from latentia.data.design import Design, Encoding
+from latentia.data.samples import Layout
+from latentia.factors.draws import FactorDraws
 from latentia.factors.model import FactorModel
 
 
@@ -23,9 +27,38 @@ class FactorFit:
     variables: pd.Index
     labelled: bool
     empty: NDArray[np.bool_]
-    """The variables that were wholly missing."""
+    """The model's columns that were wholly missing."""
     objective: Array
     converged: bool
+    layout: Layout | None = None
+    """None where every variable is a plain number."""
+    n_seen: Array | None = None
+    """Observed cells for each batch and column, unless all were plain numbers."""
+    draws: FactorDraws | None = None
+    seed: int = 0
+
+    @cached_property
+    def _columns(self) -> tuple[pd.Index, NDArray[np.intp]]:
+        if self.layout is None:
+            return self.variables, np.arange(len(self.variables))
+        return self.layout.columns(self.variables)
+
+    @property
+    def columns(self) -> pd.Index:
+        """The model's: a categorical variable has one for each label after its first."""
+        return self._columns[0]
+
+    @property
+    def table_order(self) -> NDArray[np.intp]:
+        """The model's columns in the order of the user's table."""
+        return np.argsort(self._columns[1], kind="stable")
+
+    @property
+    def types(self) -> dict[Any, str]:
+        names = self.variables[np.unique(self._columns[1])]
+        blocks = self.layout.schema.blocks if self.layout else []
+        typed = {column.name: block.likelihood.name for block in blocks for column in block.columns}
+        return {name: typed.get(name, "real") for name in names}
 
     @property
     def factors(self) -> pd.Index:

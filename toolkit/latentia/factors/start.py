@@ -1,6 +1,6 @@
 """Start values: principal components of the whitened residuals, cut at the noise edge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -53,6 +53,16 @@ def principal_start(studies: Studies, most: int, *, cut: bool = True) -> Start:
     loadings[:rank] = turn @ loadings[:rank]
     size = np.sqrt((scores**2).sum(axis=0) / rows)
     return Start(scores / size, loadings * size[:, None], squares)
+
+
+def first_sums(studies: Studies, squares: Array) -> tuple[Array, Array]:
+    """`Studies.noise_sums` for a start, which did not tell hidden cells from the others."""
+    if studies.working is not None:
+        share = studies.working.counts / np.maximum(studies.counts, 1)[:, None]
+        none = np.zeros_like(squares)
+        working = replace(studies.working, misfit=squares * share, working_misfit=none)
+        studies, squares = replace(studies, working=working), none
+    return studies.noise_sums(squares)
 
 
 def _batch_levels(studies: Studies, squares: Array, noise: Array) -> Array:

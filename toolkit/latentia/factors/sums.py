@@ -1,12 +1,12 @@
 """The data as the engine sees them: standardised residuals, reached only through sums over rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.contracts import Array
+from latentia.contracts import Array, Parameters
 
 _CHUNK_CELLS = 1 << 19
 
@@ -76,6 +76,27 @@ class Moments:
 
 
 @dataclass(frozen=True)
+class Working:
+    """How the batches' x stands in for cells that are missing, or seen through a likelihood.
+
+    Arrays are (batches, p). `hidden.py` explains the method.
+    """
+
+    weight: Array
+    """The share of a normal cell's information that an average cell holds."""
+    counts: Array
+    """Cells that inform the noise variance."""
+    misfit: Array
+    """Their expected sum of squared residuals, when x was made."""
+    working_misfit: Array
+    """The weighted sum of x's squared residuals then."""
+    fixed_precision: Array
+    """(p,): NaN where the noise is learned."""
+    parameters: list[Parameters]
+    """Of the likelihoods."""
+
+
+@dataclass(frozen=True)
 class Studies:
     """All batches, with what the updates need to know of them."""
 
@@ -84,6 +105,8 @@ class Studies:
     """Rows that each batch counts for: fewer than it has if the design is integrated out."""
     noise_group: NDArray[np.intp]
     """For each batch, which set of noise variances it uses."""
+    working: Working | None = None
+    """None where every cell is a known number."""
 
     @property
     def n_variables(self) -> int:
@@ -93,6 +116,12 @@ class Studies:
     def n_rows(self) -> int:
         return sum(len(batch.x) for batch in self.batches)
 
+    @property
+    def density(self) -> float:
+        """The information in an average cell, of those variables that its batch measured."""
+        weight = np.ones(1) if self.working is None else self.working.weight
+        return float(weight[weight > 0].mean())
+
     def split(self, rows: Array) -> list[Array]:
         """Views of an array in batch order, one a batch."""
         return np.split(rows, np.cumsum([len(batch.x) for batch in self.batches[:-1]], dtype=int))
@@ -100,6 +129,43 @@ class Studies:
     def pool(self, values: Array) -> Array:
         """Sum an array over the batches of each noise group."""
         return (np.arange(self.noise_group.max() + 1)[:, None] == self.noise_group) @ values
+
+    def noise_sums(self, squares: Array) -> tuple[Array, Array]:
+        """From x's residual squares: the squares and counts of each group's learned variances."""
+        if (working := self.working) is None:
+            return self.pool(squares), self.pool(self.counts)[:, None]
+        # The change in x's squares only predicts that of the real ones, so it is not trusted far.
+        change = working.weight * squares - working.working_misfit
+        squares = np.maximum(working.misfit + change, working.misfit / 4)
+        free = np.isnan(working.fixed_precision)
+        return self.pool(squares[:, free]), self.pool(working.counts[:, free])
+
+    def precision(self, learned: Array) -> Array:
+        """The noise precisions (batches, p), given those that are learned for each group."""
+        if self.working is None:
+            return learned[self.noise_group]
+        precision = np.tile(self.working.fixed_precision, (len(self.batches), 1))
+        precision[:, np.isnan(self.working.fixed_precision)] = learned[self.noise_group]
+        return precision
+
+    def information(self, learned: Array) -> Array:
+        """The precisions with which x is fitted."""
+        precision = self.precision(learned)
+        return precision if self.working is None else precision * self.working.weight
+
+    def fitted(self, scores: Array, loadings: Array, effects: Effects) -> Array:
+        """The (n, p) mean. Complete data never need it."""
+        mean = np.empty((self.n_rows, self.n_variables))
+        parts = zip(self.batches, self.split(scores), self.split(mean), strict=True)
+        for index, (batch, f, out) in enumerate(parts):
+            weights = np.concatenate([loadings, effects.of_batch(index)])
+            np.matmul(np.hstack([f, batch.design]), weights, out=out)
+        return mean
+
+    def with_rows(self, x: Array, working: Working) -> "Studies":
+        parts = zip(self.split(x), self.batches, strict=True)
+        batches = [Batch.of(rows, batch.design[:, :-1]) for rows, batch in parts]
+        return replace(self, batches=batches, working=working)
 
     def moments(self, scores: Scores, effects: Effects) -> Moments:
         """The first of an iteration's two products with the data."""

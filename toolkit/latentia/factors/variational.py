@@ -8,8 +8,10 @@ from scipy.special import betaln, digamma
 from latentia.contracts import Array, Scales
 from latentia.factors.loop import Loadings, Method, Run, State, sweep
 from latentia.factors.noise import Noise, PooledNoise
-from latentia.factors.start import Start
+from latentia.factors.start import Start, first_sums
 from latentia.factors.sums import Effects, Moments, Scores
+
+_RECOVERY_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,8 @@ class Variational(Method):
 
     def first_state(self, start: Start, effects: Effects) -> State:
         studies = self.studies
-        noise = PooledNoise.start(studies.pool(start.squares), studies.pool(studies.counts))
-        a = studies.counts @ self.precision(noise)
+        noise = PooledNoise.start(*first_sums(studies, start.squares))
+        a = studies.counts @ studies.information(noise.precision)
         clear = start.loadings**2 * a > 9
         order = np.argsort(-clear.sum(axis=1), kind="stable")  # ζ's prior expects denser ones first
         mean, count = start.loadings[order], len(order)
@@ -85,12 +87,15 @@ class Variational(Method):
         zeros = np.zeros(count)
         loadings = Loadings(mean, np.zeros_like(mean), clear[order] * 1.0, scales, zeros, zeros)
         scores = Scores(start.scores[:, order], np.zeros((len(studies.batches), count, count)))
-        return self.step(State(loadings, noise, effects, scores, -np.inf))
+        state = self.step(self.settle(State(studies, loadings, noise, effects, scores)))
+        # The start saw hidden cells at their averages, so its factors look weaker than they are.
+        for _ in range(round(_RECOVERY_STEPS / state.studies.density) if self.hidden else 0):
+            state = self.step(state)
+        return state
 
     def run(self, start: Start, effects: Effects, max_iter: int, tol: float) -> Run:
         state = previous = self.first_state(start, effects)
         trace, streak, calm = [state.objective], 0, 0
-        least_gain = tol * self.studies.counts.sum() * self.studies.n_variables
         while len(trace) < max_iter:
             following = self._pruned(state, settled=calm >= 2)
             if following is not None:
@@ -102,10 +107,19 @@ class Variational(Method):
                 streak += 1
                 if following.objective < state.objective:
                     following, streak = self.step(state), 0
-                calm = calm + 1 if following.objective - state.objective <= least_gain else 0
+                calm = (
+                    calm + 1
+                    if self._is_small(following.objective - state.objective, state, tol)
+                    else 0
+                )
             previous, state = state, following
             trace.append(state.objective)
         return Run(state, trace, False)
+
+    def _is_small(self, change: float, state: State, tol: float) -> bool:
+        """Hidden cells count for less, and their working values close in more slowly."""
+        studies = state.studies
+        return abs(change) <= tol * studies.counts.sum() * studies.n_variables * studies.density**2
 
     def _leap(self, state: State, previous: State, momentum: float) -> State:
         """A bolder place to step from: onward along the last move, with new scales."""
@@ -134,7 +148,7 @@ class Variational(Method):
                 return None
             keep[gain.argmin()] = False
         trial = self._only(state, keep)
-        for _ in range(3 if settled else 1):
+        for _ in range(round((3 if settled else 1) / state.studies.density)):
             trial = self.step(trial)
             if trial.objective >= state.objective:
                 return trial
@@ -150,4 +164,4 @@ class Variational(Method):
             old.log_odds[kept],
             old.objective[kept],
         )
-        return self.complete(loadings, state.noise, state.effects)
+        return self.complete(replace(state, loadings=loadings))

@@ -10,14 +10,16 @@ from scipy.special import betaln
 from latentia.contracts import Array, Prior
 from latentia.contracts.errors import counted
 from latentia.data.mixed import Schema
+from latentia.data.rows import Rows
 from latentia.data.trial import Arms
 from latentia.features import new_rows
 from latentia.features.align import align
-from latentia.features.chains import Schedule, run_chains
+from latentia.features.chains import run_chains
 from latentia.features.collapsed import Regression
-from latentia.features.model import Model, Rows
+from latentia.features.model import Model
 from latentia.features.result import FeatureFit
 from latentia.features.start import first_state, mean_field_bound, settle
+from latentia.sampling.jobs import Schedule
 
 
 @dataclass(frozen=True)

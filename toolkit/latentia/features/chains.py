@@ -1,12 +1,10 @@
-"""Run chains on threads, keeping a fixed number of draws from each."""
+"""Run chains, keeping a fixed number of draws from each."""
 
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from latentia.contracts import Array, FitError, Parameters
 from latentia.contracts.limits import require_memory
@@ -14,10 +12,9 @@ from latentia.features.collapsed import Regression, open_columns
 from latentia.features.model import Model, State
 from latentia.features.start import first_state, search
 from latentia.features.sweep import sweep
+from latentia.sampling.jobs import Schedule, Watch, kept_sweeps, run_jobs
 
 NOTABLE_SHARE = 0.03
-KEPT = 100
-"""Draws kept from the second half of each chain."""
 
 
 @dataclass(frozen=True)
@@ -44,50 +41,24 @@ class Draws:
         return [{name: values[draw] for name, values in own.items()} for own in self.parameters]
 
 
-@dataclass(frozen=True)
-class Schedule:
-    n_sweeps: int
-    n_chains: int
-    n_jobs: int
-    on_sweep: Callable[[], object] = lambda: None
-
-
-class _Stopped(Exception):
-    """Another thread was interrupted or failed."""
-
-
 def run_chains(
     model: Model, schedule: Schedule, seed: np.random.SeedSequence, z: Array | None = None
 ) -> list[Draws]:
     """Each chain has its own stream, so the result does not depend on the number of threads."""
-    threads = min(schedule.n_jobs, schedule.n_chains)
-    n_jobs = threads if all(plugin.thread_safe for plugin in model.plugins) else 1
-    n_rows, width = model.rows.observed.shape
-    cells = n_rows * width * (4 + 5 * n_jobs) + 3 * n_jobs * min(n_rows, width) ** 2
+    n_jobs, (n_rows, width) = min(schedule.n_jobs, schedule.n_chains), model.rows.observed.shape
+    cells = n_rows * width * (4 + 6 * n_jobs) + 3 * n_jobs * min(n_rows, width) ** 2
     require_memory(8 * cells, f"Fitting {n_rows:,} rows", "Use fewer rows, columns or jobs.")
-    stop = threading.Event()
+    chain = partial(_chain, model, z, schedule.n_sweeps)
+    return run_jobs(chain, seed.spawn(schedule.n_chains), n_jobs, model.plugins, schedule.on_sweep)
 
-    def check() -> None:
-        if stop.is_set():
-            raise _Stopped
 
-    def on_sweep() -> None:
-        check()
-        schedule.on_sweep()
-
-    def run(stream: np.random.SeedSequence) -> Draws:
-        rng = np.random.default_rng(stream)
-        state = first_state(model, rng, z)
-        search(model, state, rng, check)
-        return sample(model, state, schedule.n_sweeps, rng, on_sweep)
-
-    try:
-        with threadpool_limits(1):
-            return Parallel(n_jobs, backend="threading")(
-                map(delayed(run), seed.spawn(schedule.n_chains))
-            )
-    finally:
-        stop.set()
+def _chain(
+    model: Model, z: Array | None, n_sweeps: int, stream: np.random.SeedSequence, watch: Watch
+) -> Draws:
+    rng = np.random.default_rng(stream)
+    state = first_state(model, rng, z)
+    search(model, state, rng, watch.check)
+    return sample(model, state, n_sweeps, rng, watch.step)
 
 
 def sample(
@@ -97,10 +68,7 @@ def sample(
     rng: np.random.Generator,
     on_sweep: Callable[[], object],
 ) -> Draws:
-    warm_up = n_sweeps // 2
-    keep = set(
-        np.linspace(n_sweeps - 1, warm_up, min(KEPT, n_sweeps - warm_up)).round().astype(int)
-    )
+    keep = kept_sweeps(n_sweeps)
     state.log_odds = np.zeros(state.z.shape[1])
     packed, weights, sd, parameters, traces = [], [], [], [], []
     for index in range(n_sweeps):

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from latentia.contracts import Array, Likelihood
-from latentia.data.mixed import fill_gaps
-from latentia.features.model import Rows
+from latentia.data.filling import fill_gaps
+from latentia.data.rows import Rows
 from latentia.features.new_rows import Sample, infer, spaced
 from latentia.features.result import FeatureFit
 

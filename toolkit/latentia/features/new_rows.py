@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from latentia.contracts import Array, Parameters
-from latentia.features.model import Rows
+from latentia.data.rows import Rows
 from latentia.features.result import FeatureFit
 from latentia.features.rows import sweep_rows
 
@@ -59,7 +59,7 @@ def infer(fit: FeatureFit, rows: Rows, rng: np.random.Generator) -> Iterator[Sam
         S, odds = np.zeros((used, used)), chances / (1 - chances)
         for index, heat in enumerate(_HEATS + (1.0,) * _KEPT, -len(_HEATS)):
             sd = sample.sd * heat
-            rows.draw_latent(latent, sample.parameters, z, sample.weights, sample.sd, rng)
+            rows.draw_latent(latent, sample.parameters, z @ sample.weights, sample.sd, rng)
             M, order = sample.weights / sd, 1 + rng.permutation(used - 1)
             sweep_rows(
                 latent,

@@ -30,7 +30,7 @@ def first_state(model: Model, rng: np.random.Generator, z: Array | None = None) 
     weights[: len(model.frozen)] = model.frozen
     parameters = [block.parameters for block in rows.blocks]
     state = State(z, weights, np.ones(width), np.zeros((n_rows, width)), parameters)
-    rows.draw_latent(state.latent, parameters, z, weights, state.sd, rng)
+    rows.draw_latent(state.latent, parameters, z @ weights, state.sd, rng)
     settle(model, state, rng)
     return state
 

@@ -40,8 +40,9 @@ def finish_sweep(
     harmonic = digamma(len(fit.z) + 1) + np.euler_gamma
     shape = ALPHA_SHAPE + state.z.shape[1] - model.lead
     state.alpha = float(rng.standard_gamma(shape) / (ALPHA_RATE + harmonic))
+    mean = state.z.astype(float) @ state.weights
     state.parameters = model.rows.draw_latent(
-        state.latent, state.parameters, state.z, state.weights, state.sd, rng, update=True
+        state.latent, state.parameters, mean, state.sd, rng, update=True
     )
 
 

@@ -55,28 +55,6 @@ def draw(u: Array, power: int, rng: np.random.Generator) -> Array:
     """Exact draws by rejection. At least half of the proposals pass, whatever u is."""
     if not np.isfinite(u).all():
         raise FloatingPointError("Cannot draw from a density whose location is not finite.")
-    result = np.empty_like(u)
-    for side, propose in ((u < 0, _propose_gamma), (u >= 0, _propose_normal)):
-        pending = np.flatnonzero(side)
-        while pending.size:
-            proposal, log_accept = propose(u[pending], power, rng)
-            result[pending] = proposal
-            pending = pending[-rng.standard_exponential(pending.size) > log_accept]
-    return result
+    from latentia.numerics.halfline_kernel import draw_each
 
-
-def _propose_gamma(u: Array, power: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    shape = power + 1
-    rate = (np.sqrt(u**2 + 4 * shape) - u) / 2
-    t = rng.standard_gamma(shape, u.size) / rate
-    return t, -((t - shape / rate) ** 2) / 2
-
-
-def _propose_normal(u: Array, power: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    mode = (u + np.sqrt(u**2 + 4 * power)) / 2
-    t = mode + rng.standard_normal(u.size)
-    log_accept = np.where(t > 0, 0.0, -np.inf)
-    if power:
-        ratio = np.abs(t) / mode
-        log_accept += power * (np.log(ratio) - ratio + 1)
-    return t, log_accept
+    return draw_each(u, power, rng)

@@ -1,4 +1,7 @@
-"""Exact draws from a truncated normal, quick however far out or narrow the interval is."""
+"""Draws and moments of a truncated normal, however far out or narrow the interval is.
+
+Arrays are (n, d). `sd` may have one row that serves for all.
+"""
 
 import math
 from typing import Any
@@ -9,6 +12,8 @@ from numpy.typing import NDArray
 from latentia.numerics.jit import inlined, kernel
 
 Array = NDArray[Any]
+
+_ROOT_2, _ROOT_2_PI = math.sqrt(2), math.sqrt(2 * math.pi)
 
 
 @inlined
@@ -45,14 +50,70 @@ def draw_standard(low: float, high: float, rng: np.random.Generator) -> float:
 def draw_between(
     lower: Array, upper: Array, mean: Array, sd: Array, rng: np.random.Generator
 ) -> Array:
-    """One draw a cell of (n, d) arrays, with a deviation for each column."""
     result = np.empty(mean.shape)
     for i in range(mean.shape[0]):
+        unit = sd[min(i, len(sd) - 1)]
         for j in range(mean.shape[1]):
             low, high, centre = lower[i, j], upper[i, j], mean[i, j]
             if low == high:
                 result[i, j] = low
             else:
-                x = draw_standard((low - centre) / sd[j], (high - centre) / sd[j], rng)
-                result[i, j] = min(max(centre + sd[j] * x, low), high)
+                x = draw_standard((low - centre) / unit[j], (high - centre) / unit[j], rng)
+                result[i, j] = min(max(centre + unit[j] * x, low), high)
+    return result
+
+
+@kernel
+def _mills(x: float) -> float:
+    """The upper tail over the density, for x ≥ 0."""
+    if x < 25:
+        return math.erfc(x / _ROOT_2) * math.exp(x * x / 2) * _ROOT_2_PI / 2
+    return 1 / (x + 1 / (x + 2 / (x + 3 / (x + 4 / (x + 5 / x)))))
+
+
+@kernel
+def standard_moments(low: float, high: float) -> tuple[float, float, float]:
+    """Mean, variance and log probability."""
+    sign = 1.0
+    if -low > high:
+        low, high, sign = -high, -low, -1.0
+    if low == -np.inf:
+        return 0.0, 1.0, 0.0
+    width, middle = high - low, (low + high) / 2
+    if width * max(middle, 1.0) < 0.05:  # differences would cancel
+        variance = width * width / 12
+        log_mass = math.log(width / _ROOT_2_PI) - (middle * middle * (1 - variance) + variance) / 2
+        return sign * middle * (1 - variance), variance, log_mass
+    # Everything is relative to the density at `low`, which may itself underflow.
+    drop = math.exp(-width * middle)
+    if low > 0:
+        mass = _mills(low) - (drop * _mills(high) if drop else 0.0)
+        edge, log_mass = 1 / mass, math.log(mass / _ROOT_2_PI) - low * low / 2
+    else:
+        mass = 1 - (math.erfc(-low / _ROOT_2) + math.erfc(high / _ROOT_2)) / 2
+        edge, log_mass = math.exp(-low * low / 2) / (_ROOT_2_PI * mass), math.log(mass)
+    mean = edge * (1 - drop)
+    variance = 1 + edge * (low - (high * drop if drop else 0.0)) - mean * mean
+    return sign * mean, min(max(variance, 0.0), 1.0), log_mass
+
+
+@kernel
+def moments_between(lower: Array, upper: Array, mean: Array, sd: Array) -> Array:
+    """Means, variances and log probabilities, stacked. A point has its log density."""
+    result = np.empty((3, mean.shape[0], mean.shape[1]))
+    for i in range(mean.shape[0]):
+        unit = sd[min(i, len(sd) - 1)]
+        for j in range(mean.shape[1]):
+            low, high = (lower[i, j] - mean[i, j]) / unit[j], (upper[i, j] - mean[i, j]) / unit[j]
+            if low == high:
+                shift, variance, log_mass = (
+                    low,
+                    0.0,
+                    -low * low / 2 - math.log(unit[j] * _ROOT_2_PI),
+                )
+            else:
+                shift, variance, log_mass = standard_moments(low, high)
+            result[0, i, j] = mean[i, j] + unit[j] * shift
+            result[1, i, j] = unit[j] * unit[j] * variance
+            result[2, i, j] = log_mass
     return result

@@ -1,24 +1,30 @@
 """The report of a factor regression."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 
 from latentia.contracts.errors import counted
 from latentia.factors.result import FactorFit
 from latentia.output import factor_plots
+from latentia.output.chains import convergence_section
 from latentia.output.page import Report, Section
 
+_TITLE = "Bayesian factor regression"
 _LEADING = 6
 
 
 def factor_report(fit: FactorFit) -> Report:
     terms = ", ".join(fit.encoding.terms) or "none"
+    types = ", ".join(f"{n:,} {kind}" for kind, n in Counter(fit.types.values()).items())
     sections = [
         Section(
             "What was read",
             f"{counted(len(fit.samples), 'sample')} and {counted(len(fit.variables), 'variable')}, "
-            f"of which {(fit.model.scale > 0).sum():,} were fitted. Covariates: {terms}. Shift and "
-            "noise are medians over variables, in deviations after batch and covariates.",
+            f"read as {types}. {(fit.model.scale == 0).sum():,} took no part in the fit. "
+            f"Covariates: {terms}. Shift and noise are medians over variables, in deviations "
+            "after batch and covariates.",
             table=_batch_table(fit),
         )
     ]
@@ -35,20 +41,25 @@ def factor_report(fit: FactorFit) -> Report:
             Section("Factors", text, factor_plots.variance_explained(fit), _factor_table(fit)),
             Section("Loadings", figure=factor_plots.loadings(fit)),
         ]
+    if fit.draws is not None:
+        sections.append(convergence_section(fit.draws.traces))
+        return Report(_TITLE, fit.finding(), sections)
     ending = "converged" if fit.converged else "had not converged"
     text = f"The fit {ending} after {counted(len(fit.objective), 'iteration')}."
     sections.append(Section("Convergence", text, factor_plots.objective(fit)))
-    return Report("Bayesian factor regression", fit.finding(), sections)
+    return Report(_TITLE, fit.finding(), sections)
 
 
 def _batch_table(fit: FactorFit) -> pd.DataFrame:
     model, used = fit.model, fit.model.scale > 0
     shift = np.abs(model.means - model.batch_shares @ model.means)[:, used] / model.scale[used]
     noise = np.sqrt(model.noise_variance[:, used])
+    seen = 1 if fit.n_seen is None else fit.n_seen.mean(axis=1) / model.batch_sizes
     return pd.DataFrame(
         {
             "Batch": fit.batches,
             "Samples": model.batch_sizes,
+            "Gaps": [f"{share:.1%}" for share in np.ones(len(shift)) - seen],
             "Shift": [f"{value:.2f}" for value in np.median(shift, axis=1)],
             "Noise": [f"{value:.2f}" for value in np.median(noise, axis=1)],
         }
@@ -58,7 +69,7 @@ def _batch_table(fit: FactorFit) -> pd.DataFrame:
 def _factor_table(fit: FactorFit) -> pd.DataFrame:
     def leading(loadings: np.ndarray, support: np.ndarray) -> str:
         top = np.argsort(-np.abs(loadings) * support, kind="stable")[: min(_LEADING, support.sum())]
-        return ", ".join(f"{fit.variables[j]} ({loadings[j]:+.2f})" for j in top)
+        return ", ".join(f"{fit.columns[j]} ({loadings[j]:+.2f})" for j in top)
 
     support = fit.model.inclusion > 0.5
     return pd.DataFrame(

@@ -3,9 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from latentia.features.diagnostics import traces as all_traces
 from latentia.features.result import FeatureFit
-from latentia.output.drawing import COLOURS, label, panels
+from latentia.output.drawing import label, panels
 
 _MOST_COLUMNS = 60
 
@@ -21,15 +20,4 @@ def weights(fit: FeatureFit) -> Figure:
     axis.set_xticks(range(table.shape[1]), list(map(label, table.columns)), rotation=90, fontsize=8)
     axis.set_yticks(range(len(table)), table.index, fontsize=8)
     figure.colorbar(image, label="Weight")
-    return figure
-
-
-def traces(fit: FeatureFit) -> Figure:
-    values = all_traces(fit.chains)
-    figure, axes = panels(len(values), 2.4)
-    for axis, (name, chains) in zip(axes, values.items(), strict=True):
-        axis.set_prop_cycle(color=COLOURS)
-        axis.plot(chains.T, linewidth=0.7)
-        axis.set_title(name, fontsize=10)
-        axis.set_xlabel("Draw")
     return figure

@@ -4,9 +4,10 @@ import pandas as pd
 
 from latentia.data.labels import is_missing
 from latentia.data.mixed import Schema
-from latentia.features.diagnostics import MOST_R_HAT, diagnose
+from latentia.features.diagnostics import traces
 from latentia.features.result import FeatureFit
 from latentia.output import feature_plots
+from latentia.output.chains import convergence_section
 from latentia.output.page import Report, Section
 
 _LEADING = 6
@@ -36,11 +37,7 @@ def feature_sections(fit: FeatureFit) -> list[Section]:
             Section("Features", text, feature_plots.weights(fit), _feature_table(fit)),
             Section("Commonest patterns", table=table),
         ]
-    table = (
-        diagnose(fit.chains).map("{:.3g}".format).replace("nan", "–").reset_index(names="Quantity")
-    )
-    text = f"Each colour is a chain. They should overlap, with R-hat below {MOST_R_HAT}."
-    return [*sections, Section("Convergence", text, feature_plots.traces(fit), table)]
+    return [*sections, convergence_section(traces(fit.chains))]
 
 
 def column_table(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from latentia.contracts import Array, Cells, Likelihood, Parameters
+from latentia.contracts.likelihood import numerical_moments
 from latentia.contracts.registry import resolve
 from latentia.testing.agreement import agree
 
@@ -30,6 +31,10 @@ def check_likelihood(likelihood: Likelihood | str, values: Any = None) -> None:
     agree(plugin, "the share of decoded values that it accepts", plugin.accepts(data).mean(), 1, 0)
     _check_probabilities(plugin, parameters, data, mean, sd)
     _check_draws(plugin, parameters, data, latent, mean, sd, rng)
+    _check_moments(plugin, parameters, data[:200], mean[:200], sd, rng)
+    if plugin.sized:
+        sized = plugin.at_size(parameters, np.full((_ROWS, 1), 3.0))
+        _check_probabilities(plugin, sized, plugin.decode(latent, sized), mean, sd)
 
 
 def _cells(values: Array) -> Cells:
@@ -111,3 +116,30 @@ def _check_draws(
             1,
             0,
         )
+
+
+def _check_moments(
+    plugin: Likelihood,
+    parameters: Parameters,
+    data: Array,
+    mean: Array,
+    sd: Array,
+    rng: np.random.Generator,
+) -> None:
+    """Moments are derivatives of the log probability, also where each row has its own noise."""
+    cells = _cells(np.where(rng.random(data.shape) < 0.1, np.nan, data))
+    encoded = plugin.encode(cells, parameters)
+    sd = sd * (1 if plugin.fixed_noise else rng.uniform(0.7, 1.4, mean.shape))
+    offsets = []
+    for moved in (mean, mean + rng.normal(0, 2, mean.shape)):
+        expected = numerical_moments(plugin, cells, parameters, moved, sd)
+        found = plugin.moments(encoded, parameters, moved, sd) or expected
+        agree(plugin, "a latent mean", found.mean, expected.mean, 2e-3)
+        agree(plugin, "a latent variance", found.variance, expected.variance, 5e-3)
+        offsets.append(found.log_mass - expected.log_mass)
+    agree(plugin, "the change of log_mass with the mean", offsets[1], offsets[0], 1e-4)
+    refitted = plugin.refit(encoded, parameters, mean, sd)
+    gain = (plugin.log_probability(cells, refitted, mean, sd)).sum() - plugin.log_probability(
+        cells, parameters, mean, sd
+    ).sum()
+    agree(plugin, "the log likelihood lost by refit", min(gain, 0), 0, 1e-8)

@@ -1,0 +1,155 @@
+"""What a fitted BFR tells of itself, with the user's labels."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from latentia.api.base import Estimator, one_of, proportion
+from latentia.contracts import Array, InputError
+from latentia.factors.draws import QUANTITIES, FactorDraws, quantiles
+from latentia.factors.result import FactorFit
+from latentia.sampling.convergence import diagnose
+
+if TYPE_CHECKING:
+    from latentia.output.page import Report
+
+
+class Interval(NamedTuple):
+    lower: Any
+    upper: Any
+
+
+class FactorResults(Estimator):
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return self._fit.factors.to_numpy(dtype=object)
+
+    def _report(self) -> "Report":
+        from latentia.output.factor_report import factor_report
+
+        return factor_report(self._fit)
+
+    @property
+    def _fit(self) -> FactorFit:
+        return self._fitted.result
+
+    def _by_variable(self, values: Array, columns: Any, blank_empty: bool = False) -> Any:
+        fit = self._fit
+        values = np.where(fit.empty & blank_empty, np.nan, values).T[fit.table_order]
+        return (
+            pd.DataFrame(values, fit.columns[fit.table_order], columns) if fit.labelled else values
+        )
+
+    def _posterior(self) -> FactorDraws:
+        if self._fit.draws is None:
+            raise InputError('Only a fit with method="gibbs" has posterior draws.')
+        return self._fit.draws
+
+    def credible_interval(self, quantity: str = "mean", level: float = 0.9) -> Interval:
+        """Equal-tailed bounds on "loadings", "scores", "coef", "batch_effects", "noise_variance",
+        or the "mean" of each fitted cell: on the latent scale, for a column that is not real."""
+        fit, draws, tail = self._fit, self._posterior(), (1 - proportion("level", level)) / 2
+        if one_of("quantity", quantity, QUANTITIES) == "mean":
+            ends = draws.mean_quantiles(fit.model, fit.design, [tail, 1 - tail])
+            return Interval(*(self._by_variable(end, fit.samples, True).T for end in ends))
+        ends = quantiles(draws.in_units(fit.model, quantity), [tail, 1 - tail])
+        if quantity == "scores":
+            return Interval(*map(self._by_sample, ends))
+        names = {"loadings": fit.factors, "coef": fit.encoding.terms}.get(quantity, fit.batches)
+        return Interval(*(self._by_variable(end, names, quantity != "loadings") for end in ends))
+
+    def diagnostics(self) -> pd.DataFrame:
+        """R-hat and effective sample size of the fit, the noise and each factor's size."""
+        return diagnose(self._posterior().traces)
+
+    def to_arviz(self) -> Any:
+        """The draws as ArviZ's DataTree, aligned in the factors' sign and order."""
+        from arviz_base import from_dict
+
+        fit, draws = self._fit, self._posterior()
+        dims = {
+            "loadings": ["factor", "variable"],
+            "scores": ["observation", "factor"],
+            "coef": ["term", "variable"],
+            "batch_effects": ["batch", "variable"],
+            "noise_variance": ["batch", "variable"],
+        }
+        labels = fit.factors, fit.columns, fit.samples, fit.encoding.terms, fit.batches
+        names = "factor", "variable", "observation", "term", "batch"
+        return from_dict(
+            {"posterior": draws.traces | {name: draws.in_units(fit.model, name) for name in dims}},
+            coords={name: list(map(str, index)) for name, index in zip(names, labels, strict=True)},
+            dims=dims,
+        )
+
+    def _by_sample(self, scores: Array) -> Any:
+        fit = self._fit
+        return pd.DataFrame(scores, fit.samples, fit.factors) if fit.labelled else scores
+
+    @property
+    def types_(self) -> dict[Any, str]:
+        """The likelihood of each modelled column."""
+        return self._fit.types
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._fit.variables)
+
+    @property
+    def n_factors_(self) -> int:
+        """How many factors were kept."""
+        return len(self._fit.factors)
+
+    @property
+    def scores_(self) -> Any:
+        """Samples × factors, largest factor first."""
+        return self._by_sample(self._fit.scores.copy())
+
+    @property
+    def loadings_(self) -> Any:
+        """Variables × factors, in X's units."""
+        return self._by_variable(
+            self._fit.model.loadings * self._fit.model.scale, self._fit.factors
+        )
+
+    @property
+    def inclusion_(self) -> Any:
+        """Variables × factors: the probability that a loading comes from the slab."""
+        return self._by_variable(self._fit.model.inclusion, self._fit.factors)
+
+    @property
+    def variance_explained_(self) -> Any:
+        """Each factor's share of the variance that batches and covariates leave."""
+        fit = self._fit
+        shares = fit.variance_explained
+        return pd.Series(shares, fit.factors, name="variance_explained") if fit.labelled else shares
+
+    @property
+    def coef_(self) -> Any:
+        """Variables × covariate terms."""
+        return self._by_variable(self._fit.model.coef, self._fit.encoding.terms, blank_empty=True)
+
+    @property
+    def batch_effects_(self) -> Any:
+        """Variables × batches: the mean where every covariate term is 0."""
+        return self._by_variable(self._fit.model.batch_effects, self._fit.batches, blank_empty=True)
+
+    @property
+    def noise_variance_(self) -> Any:
+        """Variables × batches, in X's units squared."""
+        model = self._fit.model
+        variance = model.noise_variance * model.scale**2
+        return self._by_variable(variance, self._fit.batches, blank_empty=True)
+
+    @property
+    def objective_(self) -> Array:
+        """After each iteration, for the standardised data: the bound, or EM's log posterior."""
+        return self._fit.objective.copy()
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self._fit.objective)
+
+    @property
+    def converged_(self) -> bool:
+        return self._fit.converged

@@ -1,0 +1,27 @@
+"""Check how long and how widely a sampler is to run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from joblib import cpu_count
+
+from latentia.api.base import progress_bar, whole_number
+from latentia.sampling.jobs import Schedule
+
+
+def job_count(n_jobs: Any) -> int:
+    return cpu_count() if n_jobs in (None, -1) else whole_number("n_jobs", n_jobs, 1)
+
+
+@contextmanager
+def scheduled(
+    n_sweeps: Any, n_chains: Any, n_jobs: Any, progress: bool | None, stages: int = 1
+) -> Iterator[Schedule]:
+    """With no stages of sampling, the progress bar only counts."""
+    n_sweeps, n_chains = (
+        whole_number("n_sweeps", n_sweeps, 2),
+        whole_number("n_chains", n_chains, 1),
+    )
+    with progress_bar(progress, "sweeps", stages * n_chains * n_sweeps or None) as bar:
+        yield Schedule(n_sweeps, n_chains, job_count(n_jobs), bar.update)

@@ -1,0 +1,113 @@
+"""Rows of a mixed table as both engines reach them: through their likelihoods, all at once."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from latentia.contracts import Array, Cells, LatentMoments, Likelihood, Parameters, Plugin
+from latentia.contracts.likelihood import numerical_moments
+from latentia.data.mixed import Block
+
+
+class _Part(NamedTuple):
+    likelihood: Likelihood
+    span: slice
+    cells: Cells
+    encoded: Any
+    parameters: Parameters
+
+
+class Rows:
+    """`mean` and `sd` cover the latent columns of all blocks. `parameters` has a set a block."""
+
+    def __init__(self, blocks: list[Block], cells: list[Cells], size: Array | None = None) -> None:
+        """`size` (n, 1) is each row's size factor."""
+        self.blocks, self.cells, self.size = blocks, cells, size
+        pairs = list(zip(blocks, cells, strict=True))
+        self.encoded = [
+            block.likelihood.encode(part, self._sized(block, block.parameters))
+            for block, part in pairs
+        ]
+        seen = [np.repeat(~np.isnan(part.values), block.widths, axis=1) for block, part in pairs]
+        self.observed = np.ascontiguousarray(np.hstack(seen))
+        self.free_noise = np.concatenate(
+            [np.full(block.widths.sum(), not block.likelihood.fixed_noise) for block in blocks]
+        )
+
+    @property
+    def parameters(self) -> list[Parameters]:
+        return [block.parameters for block in self.blocks]
+
+    @property
+    def plugins(self) -> list[Plugin]:
+        return [block.likelihood for block in self.blocks]
+
+    def subset(self, rows: Any) -> "Rows":
+        cells = [Cells(c.values[rows], c.censored[rows]) for c in self.cells]
+        return Rows(self.blocks, cells, None if self.size is None else self.size[rows])
+
+    def uncensored(self) -> "Rows":
+        cells = [Cells(c.values, np.zeros_like(c.censored)) for c in self.cells]
+        return Rows(self.blocks, cells, self.size)
+
+    def _sized(self, block: Block, parameters: Parameters) -> Parameters:
+        if self.size is None or not block.likelihood.sized:
+            return parameters
+        return block.likelihood.at_size(parameters, self.size)
+
+    def _parts(self, parameters: list[Parameters]) -> Iterator[_Part]:
+        for block, cells, encoded, own in zip(
+            self.blocks, self.cells, self.encoded, parameters, strict=True
+        ):
+            yield _Part(block.likelihood, block.span, cells, encoded, self._sized(block, own))
+
+    def draw_latent(
+        self,
+        latent: Array,
+        parameters: list[Parameters],
+        mean: Array,
+        sd: Array,
+        rng: np.random.Generator,
+        update: bool = False,
+    ) -> list[Parameters]:
+        """Redraw `latent` in place. With `update`, the likelihoods' parameters move too."""
+        result = list(parameters)
+        for index, (likelihood, span, _, encoded, own) in enumerate(self._parts(parameters)):
+            given = np.ascontiguousarray(mean[:, span]), sd[..., span], rng
+            fresh = likelihood.draw_latent(encoded, own, latent[:, span], *given)
+            if update and not likelihood.sized:
+                result[index], fresh = likelihood.update(encoded, own, fresh, *given)
+            latent[:, span] = fresh
+        return result
+
+    def refit(self, parameters: list[Parameters], mean: Array, sd: Array) -> list[Parameters]:
+        result = list(parameters)
+        for index, (likelihood, span, _, encoded, own) in enumerate(self._parts(parameters)):
+            if not likelihood.sized:
+                result[index] = likelihood.refit(encoded, own, mean[:, span], sd[..., span])
+        return result
+
+    def moments(self, parameters: list[Parameters], mean: Array, sd: Array) -> LatentMoments:
+        """With `log_mass` summed over each row."""
+        result = LatentMoments(np.empty(mean.shape), np.empty(mean.shape), np.zeros(len(mean)))
+        for likelihood, span, cells, encoded, own in self._parts(parameters):
+            given = own, mean[:, span], sd[..., span]
+            found = likelihood.moments(encoded, *given) or numerical_moments(
+                likelihood, cells, *given
+            )
+            result.mean[:, span], result.variance[:, span] = found[:2]
+            result.log_mass[:] += found.log_mass.sum(axis=1)
+        return result
+
+    def log_likelihood(self, parameters: list[Parameters], mean: Array, sd: Array) -> Array:
+        """Of each row's observed cells."""
+        return sum(  # type: ignore[return-value]
+            likelihood.log_probability(cells, own, mean[:, span], sd[..., span]).sum(axis=1)
+            for likelihood, span, cells, _, own in self._parts(parameters)
+        )
+
+    def decode(self, latent: Array) -> list[Array]:
+        """Each block's numbers or codes."""
+        parts = self._parts(self.parameters)
+        return [part.likelihood.decode(latent[:, part.span], part.parameters) for part in parts]

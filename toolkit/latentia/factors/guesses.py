@@ -1,0 +1,76 @@
+"""First guesses at hidden cells, from which a fit starts."""
+
+import numpy as np
+
+from latentia.contracts import Array
+from latentia.data.design import Design
+from latentia.data.rows import Rows
+from latentia.factors.sums import Studies
+
+_LEAST_LATENT_SCALE = 0.1
+_MOST_DONORS = 500
+_BALANCING_STEPS = 8
+
+
+def first_guess(x: Array, typed: Rows | None, design: Design) -> tuple[Array, Array, Array]:
+    """All columns without gaps, which cells were seen, and the least scale of each column."""
+    seen, least_scale = ~np.isnan(x), np.zeros(x.shape[1])
+    if typed is not None:
+        n_rows, width = typed.observed.shape
+        latent = typed.moments(typed.parameters, np.zeros((n_rows, width)), np.ones(width)).mean
+        x, seen = np.hstack([x, latent]), np.hstack([seen, typed.observed])
+        least_scale = np.append(least_scale, np.where(typed.free_noise, _LEAST_LATENT_SCALE, 1))
+    return _filled_by_design(x, seen, design), seen, least_scale
+
+
+def _filled_by_design(x: Array, seen: Array, design: Design) -> Array:
+    """Gaps take the least-squares fit to each variable's other cells."""
+    member = (np.arange(design.batch.max() + 1)[:, None] == design.batch).astype(float)
+    covariates = design.covariates - design.covariates.mean(axis=0)
+    covariates /= np.abs(covariates).max(axis=0, initial=0)
+    first = x[seen.argmax(axis=0), np.arange(x.shape[1])]  # keeps a large offset out of the sums
+    values, weight = np.where(seen, x - first, 0), seen.astype(float)
+    counts = np.maximum(member @ weight, 1)
+    means = member @ values / counts
+    sums = (covariates.T[:, None] * member) @ weight
+    system = np.tensordot(weight, covariates[:, :, None] * covariates[:, None], (0, 0))
+    system -= np.einsum("alj,blj->jab", sums / counts, sums) - 1e-9 * np.eye(len(sums))
+    right = covariates.T @ values - np.einsum("alj,lj->aj", sums, means)
+    coef = np.linalg.solve(system, right.T[:, :, None])[:, :, 0].T
+    means -= np.einsum("alj,aj->lj", sums / counts, coef)
+    return np.where(seen, x, first + (means[design.batch] + covariates @ coef))
+
+
+def for_start(studies: Studies, seen: Array, measured: Array, typed: Rows | None) -> Array:
+    """The first guess with its noise made white, which counting principal components needs."""
+    x, rows = _filled_by_others(studies, measured), np.ones(len(seen))
+    squares, weight = np.einsum("ij,ij->j", x, x), seen.astype(float)
+    for _ in range(_BALANCING_STEPS):  # Sinkhorn's: rows with more gaps hold less noise
+        rows = 1 / np.maximum(weight @ (1 / (rows @ weight)), 1e-3 * x.shape[1] / len(x))
+    x *= np.sqrt(rows)[:, None]
+    if typed is not None:
+        widths = np.concatenate([block.widths for block in typed.blocks])
+        ends = x.shape[1] - widths.sum() + widths.cumsum()
+        for end, width in zip(ends[widths > 1], widths[widths > 1], strict=True):
+            latent = x[:, end - width : end]  # a label's indicators exclude each other
+            left, values, right = np.linalg.svd(latent, full_matrices=False)
+            latent[:] = left * (values > 1e-8 * values[0]) @ right
+    return x * np.sqrt(squares / np.maximum(np.einsum("ij,ij->j", x, x), 1e-300))
+
+
+def _filled_by_others(studies: Studies, measured: Array) -> Array:
+    """Variables that a batch lacks take their ridge regression on those it has.
+
+    Left at zero, they would make the start split each factor into one for every batch.
+    """
+    x = np.concatenate([batch.x for batch in studies.batches])
+    batch = np.repeat(np.arange(len(measured)), [len(batch.x) for batch in studies.batches])
+    result = x.copy()
+    for index in np.flatnonzero(~measured.all(axis=1)):
+        has, donors = measured[index], np.flatnonzero(batch != index)
+        donors = donors[:: -(-len(donors) // _MOST_DONORS)]
+        inputs, share = x[donors][:, has], measured[batch[donors]][:, ~has].mean(axis=0)
+        kernel = inputs @ inputs.T + len(donors) * np.eye(len(donors)) / 2
+        reach = np.linalg.solve(kernel, inputs @ x[batch == index][:, has].T)
+        result[np.ix_(batch == index, ~has)] = reach.T @ x[donors][:, ~has] / np.maximum(share, 0.2)
+    return result

@@ -1,0 +1,1 @@
+"""What the samplers of both engines share: running chains, and judging them."""

@@ -1,0 +1,79 @@
+"""Run chains or folds side by side: on threads, or on whichever joblib backend is active."""
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from latentia.contracts import Plugin
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+KEPT = 100
+"""Draws kept from the second half of each chain."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    n_sweeps: int
+    n_chains: int
+    n_jobs: int
+    on_sweep: Callable[[], object] = lambda: None
+
+
+def kept_sweeps(n_sweeps: int, most: int = KEPT) -> set[int]:
+    warm_up = n_sweeps // 2
+    return set(
+        np.linspace(n_sweeps - 1, warm_up, min(most, n_sweeps - warm_up)).round().astype(int)
+    )
+
+
+class _Stopped(Exception):
+    """Another thread was interrupted or failed."""
+
+
+class Watch:
+    """A job's line to the caller, for progress and Ctrl-C. In another process it does nothing."""
+
+    def __init__(self, on_step: Callable[[], object] = lambda: None) -> None:
+        self.on_step, self.stop = on_step, threading.Event()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Watch, ()
+
+    def check(self) -> None:
+        if self.stop.is_set():
+            raise _Stopped
+
+    def step(self) -> None:
+        self.check()
+        self.on_step()
+
+
+def run_jobs(
+    job: Callable[[Item, Watch], Outcome],
+    items: Iterable[Item],
+    n_jobs: int,
+    plugins: Iterable[Plugin],
+    on_step: Callable[[], object],
+) -> list[Outcome]:
+    """Each job gets one BLAS thread, so its result does not depend on where it runs."""
+    items, watch = list(items), Watch(on_step)
+    backend = None if all(plugin.thread_safe for plugin in plugins) else "sequential"
+    try:
+        # The outer limit keeps one thread from lifting the inner limit under another.
+        with threadpool_limits(1):
+            return Parallel(min(n_jobs, len(items)), backend, prefer="threads")(
+                delayed(_on_one_thread)(job, item, watch) for item in items
+            )
+    finally:
+        watch.stop.set()
+
+
+def _on_one_thread(job: Callable[[Item, Watch], Outcome], item: Item, watch: Watch) -> Outcome:
+    with threadpool_limits(1):
+        return job(item, watch)
