@@ -15,6 +15,7 @@ from latentia.data.design import learn_design
 from latentia.data.mixed import Block
 from latentia.data.rows import Rows
 from latentia.factors import noise as noise_module
+from latentia.factors.blocks import InMemory
 from latentia.factors.effects import EffectsPrior
 from latentia.factors.gibbs import Gibbs
 from latentia.factors.hidden import Hidden
@@ -22,7 +23,7 @@ from latentia.factors.loop import Loadings, State
 from latentia.factors.noise import PooledNoise
 from latentia.factors.prepare import prepare
 from latentia.factors.start import principal_start
-from latentia.factors.sums import Batch, Effects, Scores, Studies, Working
+from latentia.factors.sums import Effects, Scores, Studies, Working
 from latentia.factors.variational import Variational
 from validation import bfr_cases as cases
 from validation.checks import Sheet, run, seeds, timed
@@ -56,9 +57,9 @@ def _from_prior(prior: Prior, block: Block | None, rng: np.random.Generator) -> 
     working, none = None, np.zeros((2, p))
     if block:
         working = Working(none, none, none, none, fixed, [parameters_from_prior(block, rng)])
-    batches = [Batch.of(np.zeros((len(v), p)), v) for v in np.split(_COVARIATE, _SIZES[:1])]
+    rows = InMemory(np.zeros((_SIZES.sum(), p)), _SIZES)
     return State(
-        Studies(batches, _SIZES * 1.0, np.arange(2), working),
+        replace(Studies.of(rows, _COVARIATE, _SIZES, _SIZES * 1.0, np.arange(2)), working=working),
         loadings,
         noise,
         Effects(rng.standard_normal((1, p)), rng.standard_normal((2, p))),
@@ -86,8 +87,7 @@ def _with_fresh_data(
 
 def _statistics(state: State) -> Array:
     studies, loadings, scores = state.studies, state.loadings.mean, state.scores.mean
-    x = np.concatenate([batch.x for batch in studies.batches])
-    residual = x - studies.fitted(scores, loadings, state.effects)
+    residual = studies.x - studies.fitted(scores, loadings, state.effects)
     residual *= np.sqrt(np.repeat(state.precision, _SIZES, axis=0))
     cuts = studies.working.parameters[0].get("cuts") if studies.working else None
     return np.hstack(

@@ -94,3 +94,24 @@ def test_a_mixed_table_with_gaps_is_sampled_and_filled(cli, tmp_path):
     assert set(corrected["x2"]) <= {"none", "low", "mid", "high"}
     assert (lower < loadings).mean(axis=None) > 0.95
     assert lt.load(tmp_path / "fit.latentia").types_["x2"] == "ordinal"
+
+
+def test_settings_are_chosen_survival_is_related_and_a_batch_is_added(cli, tmp_path):
+    truth = lt.simulate_studies(150, 40, 2, n_batches=3, random_state=0)
+    time = pd.Series(truth.scores[:, 0], truth.X.index).rank()
+    truth.covariates.assign(batch=truth.batch, days=time, died="yes").to_csv(tmp_path / "meta.csv")
+    old = truth.batch != "study3"
+    truth.X[old].to_csv(tmp_path / "old.csv")
+    truth.X[~old].to_csv(tmp_path / "new.csv")
+    design = "--meta", tmp_path / "meta.csv", "--batch", "batch", "--covariates", "dose"
+    status, text, _ = cli(
+        *("integrate", tmp_path / "old.csv", *design, "--out", tmp_path),
+        *("--n-factors", "1,5", "--time", "days", "--event", "died"),
+    )
+    assert status == 0
+    assert "n_factors=5 predicted" in text and "The factors order patients" in text
+    assert lt.read_table(tmp_path / "risk.csv", index=True)["risk"].corr(time) < -0.9
+    fit, new = tmp_path / "fit.latentia", tmp_path / "new.csv"
+    assert cli("adapt", fit, new, *design, "--out", tmp_path / "new")[0] == 0
+    scores = lt.read_table(tmp_path / "new/scores.csv", index=True)
+    assert scores.corrwith(time).abs().max() > 0.9

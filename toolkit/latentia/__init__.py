@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from latentia.api.bfr import BFR as BFR
     from latentia.api.biomarkers import find_biomarkers as find_biomarkers
+    from latentia.api.choice import choose_bfr as choose_bfr
     from latentia.api.cibp import CIBP as CIBP
     from latentia.api.glfm import GLFM as GLFM
     from latentia.api.loading import load as load
@@ -25,6 +26,7 @@ _HOMES = {
     "GLFM": "api.glfm",
     "InputError": "contracts",
     "LatentiaWarning": "contracts",
+    "choose_bfr": "api.choice",
     "find_biomarkers": "api.biomarkers",
     "load": "api.loading",
     "read_table": "data.files",

@@ -14,6 +14,8 @@ class _RiskSets:
     def __init__(self, outcome: Outcome) -> None:
         self.order = np.lexsort((~outcome.censored, -outcome.values, outcome.stratum))
         time, censored, _, stratum = outcome.subset(self.order)
+        _, self.stratum = np.unique(outcome.stratum, return_inverse=True)
+        self.starts = np.unique(stratum, return_index=True)[1]
         self.ended, self.events = ~outcome.censored, np.flatnonzero(~censored)
         tie = np.cumsum(np.append(0, (np.diff(time) != 0) | (np.diff(stratum) != 0)))
         event_tie = tie[self.events]
@@ -36,11 +38,15 @@ class _RiskSets:
 
     def averages(self, x: Array, eta: Array) -> tuple[Array, Array, Array]:
         """Each row's risk, and at each event the total risk and the risk-weighted mean of x."""
-        risk = np.exp(eta - eta.max(axis=1, keepdims=True))[..., None]
+        # The running sums cross strata, so one stratum's risks must not drown another's.
+        highest = np.maximum.reduceat(eta[:, self.order], self.starts, axis=1)
+        risk = np.exp(eta - highest[:, self.stratum])[..., None]
         total = np.maximum(self.sums(risk), 1e-300)
         return risk[..., 0], total[..., 0], self.sums(x * risk) / total
 
     def local(self, x: Array, eta: Array) -> Local:
+        # A column that is constant in strata must hold no information, not some rounding error.
+        x = x - x[:, self.order[self.starts][self.stratum]]
         risk, total, means = self.averages(x, eta)
         hazard, tied = _from_zero(1 / total), _from_zero(self.fraction / total)
         expected = np.empty_like(risk)

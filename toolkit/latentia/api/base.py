@@ -9,6 +9,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
 import scipy
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
@@ -44,12 +45,21 @@ class Result(ABC):
     def _params(self) -> dict[str, Any]:
         return {}
 
-    def _keep(self, result: Any, plugins: list[Plugin], notes: list[str], **params: Any) -> Self:
+    def _store(self, result: Any, plugins: list[Plugin], notes: list[str], **params: Any) -> Self:
         """End a fit. `params` are the settings that repeat it."""
         versions = {module.__name__: module.__version__ for module in (latentia, np, scipy)}
         params = self._params() | params
         self.fitted_ = Fitted(type(self).__name__, params, plugins, versions, notes, result)
-        for note in notes:
+        return self
+
+    @classmethod
+    def _restored(cls, fitted: Fitted) -> Self:
+        result = cls(**fitted.params) if issubclass(cls, BaseEstimator) else cls()
+        result.fitted_ = fitted
+        return result
+
+    def _announce(self) -> Self:
+        for note in self.fitted_.notes:
             warnings.warn(note, LatentiaWarning, stacklevel=3)
         return self
 
@@ -88,9 +98,40 @@ class Result(ABC):
         write_page(path, self._report(), fitted.notes, settings)
 
 
+def part(name: str, text: str) -> Any:
+    """A property that hands out a copy of one field of the result."""
+
+    def get(self: Result) -> Any:
+        value = getattr(self._fitted.result, name)
+        return value.copy() if hasattr(value, "copy") else value
+
+    return property(get, doc=text)
+
+
 class Estimator(BaseEstimator, Result):
     def _params(self) -> dict[str, Any]:
         return self.get_params(deep=False)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    @property
+    @abstractmethod
+    def _given_columns(self) -> tuple[pd.Index, bool]:
+        """The fitted table's, and whether the user named them."""
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._given_columns[0])
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        names, labelled = self._given_columns
+        if not labelled or names.inferred_type != "string":
+            raise AttributeError("The columns of X had no names.")
+        return names.to_numpy(dtype=object)
 
 
 def progress_bar(show: bool | None, unit: str, total: int | None = None) -> tqdm:

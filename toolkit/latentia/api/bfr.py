@@ -16,17 +16,14 @@ from latentia.api.start_values import start_values
 from latentia.contracts import InputError, Prior
 from latentia.contracts.errors import listing
 from latentia.contracts.pairings import prior_for
+from latentia.data.annotated import annotated, design_of, stored_matrix
 from latentia.data.design import Encoding, learn_design
-from latentia.data.matrix import as_frame
-from latentia.data.rows import Rows
-from latentia.data.samples import Samples, learn_samples, read_samples
-from latentia.data.screening import skew_notes
+from latentia.data.frames import is_anndata
+from latentia.data.samples import Samples, read_samples, read_sizes
 from latentia.factors.adapt import with_batch
-from latentia.factors.fit import STOPPING, Settings, check_size, fit_factors
-from latentia.factors.inference import infer
-from latentia.factors.predict import Prediction
-from latentia.factors.remarks import remarks
-from latentia.factors.result import FactorFit
+from latentia.factors.fit import STOPPING, Settings
+from latentia.factors.learn import Training, learn
+from latentia.factors.predict import Prediction, StoredPrediction
 
 
 class BFR(TransformerMixin, FactorResults):
@@ -60,6 +57,11 @@ class BFR(TransformerMixin, FactorResults):
     progress : bool, optional
         Show a progress bar. By default it shows on a terminal.
     """
+
+    # With scikit-learn's metadata routing on, these reach every method without being asked for.
+    __metadata_request__fit = __metadata_request__transform = __metadata_request__score = (
+        dict.fromkeys(("batch", "covariates", "size_factor"), True)
+    )
 
     def __init__(
         self,
@@ -107,52 +109,33 @@ class BFR(TransformerMixin, FactorResults):
     ) -> Self:
         """Fit samples × variables, with gaps anywhere. `size_factor` is the depth behind counts.
 
-        pandas `batch`, `covariates` and `size_factor` are matched to X by index.
+        pandas `batch`, `covariates` and `size_factor` are matched to X by index. With an AnnData
+        they may name columns of `obs`. A Dask, Zarr or HDF5 matrix is read in chunks of rows.
         """
-        method = one_of("method", self.method, STOPPING)
-        prior, sampling = prior_for("BFR", method, self.prior), method == "gibbs"
-        check_size(as_frame(X).shape)
-        samples, notes = learn_samples(X, self.types, self.events, size_factor)
-        x, typed, layout, table = samples.x, samples.typed, samples.layout, samples.table
-        encoding, design = learn_design(batch, covariates, table.index, samples.labelled)
-        settings = self._settings(prior, samples, encoding)
-        # Only a fit that draws anything needs a seed of its own.
-        seed = (fresh_seed if sampling or typed else seed_of)(self.random_state)
-        if self.types is None and x.shape[1] > table.shape[1] / 2:
-            notes += skew_notes(x, design)
+        self._fit_quietly(X, batch, covariates, size_factor)
         if batch is None and y is not None and np.asarray(y).dtype.kind in "OU":
-            notes.append("y is ignored. If it holds the batches, pass it as batch=.")
-        with scheduled(self.n_sweeps, self.n_chains, self.n_jobs, self.progress, sampling) as plan:
-            found = fit_factors(x, typed, design, batch is not None, settings, plan, seed or 0)
-        if layout is not None and typed is not None:
-            layout = layout.with_parameters(found.parameters)
-            typed = Rows(layout.schema.blocks, typed.cells, typed.size)
-        empty = found.model.scale == 0
-        empty[empty] = np.isnan(x[:, empty[: x.shape[1]]]).all(axis=0)
-        fit = FactorFit(
-            model=found.model,
-            encoding=encoding,
-            design=design,
-            scores=infer(found.model, x, typed, design).scores,
-            samples=table.index,
-            variables=table.columns,
-            labelled=samples.labelled,
-            empty=empty,
-            objective=np.array(found.run.trace),
-            converged=found.run.converged,
-            layout=layout,
-            n_seen=found.n_seen,
-            draws=found.draws,
-            seed=seed or 0,
-        )
-        # A low cap is a choice, and EM often keeps all it is given. The default cap is neither.
-        capped = method != "em" and len(fit.factors) == settings.n_factors >= 100
-        plugins = [prior, *(typed.plugins if typed else ())]
-        return self._keep(fit, plugins, notes + remarks(fit, samples, capped), random_state=seed)
+            self.fitted_.notes.append("y is ignored. If it holds the batches, pass it as batch=.")
+        return self._announce()
 
-    def _settings(self, prior: Prior, samples: Samples, encoding: Encoding) -> Settings:
+    def _fit_quietly(self, X: Any, batch: Any, covariates: Any, size_factor: Any) -> Self:
+        prior, sampling = self._prior(), self.method == "gibbs"
+        batch, covariates, size_factor = design_of(X, batch, covariates, size_factor)
+        data = Training.read(X, self.types, self.events, size_factor)
+        encoding, design = learn_design(batch, covariates, data.index, data.labelled)
+        settings = self._settings(prior, data, encoding)
+        # Only a fit that draws anything needs a seed of its own.
+        seed = (fresh_seed if sampling or data.typed else seed_of)(self.random_state)
+        with scheduled(self.n_sweeps, self.n_chains, self.n_jobs, self.progress, sampling) as plan:
+            fit, notes = learn(data, encoding, design, settings, plan, seed or 0)
+        notes += data.skew_notes(design) if self.types is None else []
+        return self._store(fit, [prior, *data.plugins], notes, random_state=seed)
+
+    def _prior(self) -> Prior:
+        return prior_for("BFR", one_of("method", self.method, STOPPING), self.prior)
+
+    def _settings(self, prior: Prior, data: Training, encoding: Encoding) -> Settings:
         method = self.method
-        if self.init is not None and samples.layout is not None:
+        if self.init is not None and len(data.empty) != len(data.variables):
             raise InputError("init applies only where every column is real.")
         scale = one_of("scale", self.scale, (True, False))
         if method != "em" and (self.init is not None or not scale):
@@ -172,7 +155,7 @@ class BFR(TransformerMixin, FactorResults):
             scale=scale,
             max_iter=max_iter,
             tol=tol,
-            init=start_values(self.init, samples.table.columns, encoding),
+            init=start_values(self.init, data.variables, encoding),
         )
 
     def fit_transform(
@@ -192,21 +175,23 @@ class BFR(TransformerMixin, FactorResults):
     ) -> Any:
         """Factor scores, samples × factors."""
         rows = self._new_rows(X, batch, covariates, size_factor)
-        if not rows.samples.labelled:
+        if rows.index is None:
             return rows.scores
-        return pd.DataFrame(rows.scores, rows.samples.table.index, self._fit.factors)
+        return pd.DataFrame(rows.scores, rows.index, self._fit.factors)
 
     def reconstruct(
         self, X: Any, *, batch: Any = None, covariates: Any = None, size_factor: Any = None
     ) -> Any:
         """X without its noise: the fitted mean, or the label or count that it stands for."""
-        return self._new_rows(X, batch, covariates, size_factor).fitted("all")
+        rows = self._new_rows(X, batch, covariates, size_factor)
+        return self._like(X, rows, rows.fitted("all"))
 
     def impute(
         self, X: Any, *, batch: Any = None, covariates: Any = None, size_factor: Any = None
     ) -> Any:
         """X with its gaps filled from `reconstruct`. All else comes back untouched."""
-        return self._new_rows(X, batch, covariates, size_factor).fitted("gaps")
+        rows = self._new_rows(X, batch, covariates, size_factor)
+        return self._like(X, rows, rows.fitted("gaps"))
 
     def correct(
         self,
@@ -229,16 +214,17 @@ class BFR(TransformerMixin, FactorResults):
                     f"reference must be one of the batches {listing(fit.batches, 12)}, "
                     f"not {reference!r}."
                 )
-        return self._new_rows(X, batch, covariates, size_factor).corrected(shares * 1.0)
+        rows = self._new_rows(X, batch, covariates, size_factor)
+        return self._like(X, rows, rows.corrected(shares * 1.0))
 
     def score_samples(
         self, X: Any, *, batch: Any = None, covariates: Any = None, size_factor: Any = None
     ) -> Any:
         """The predictive log density of each row's observed cells, in X's units."""
         rows = self._new_rows(X, batch, covariates, size_factor)
-        if not rows.samples.labelled:
+        if rows.index is None:
             return rows.log_density()
-        return pd.Series(rows.log_density(), rows.samples.table.index, name="log_density")
+        return pd.Series(rows.log_density(), rows.index, name="log_density")
 
     def score(
         self,
@@ -248,12 +234,15 @@ class BFR(TransformerMixin, FactorResults):
         batch: Any = None,
         covariates: Any = None,
         size_factor: Any = None,
+        sample_weight: Any = None,
     ) -> float:
         """The mean of `score_samples`."""
-        return float(self._new_rows(X, batch, covariates, size_factor).log_density().mean())
+        density = self._new_rows(X, batch, covariates, size_factor).log_density()
+        return float(np.average(density, weights=sample_weight))
 
     def adapt(self, X: Any, *, batch: Any, covariates: Any = None, size_factor: Any = None) -> Self:
         """A copy that also knows the new batches among these rows. All else stays as fitted."""
+        batch, covariates, size_factor = design_of(X, batch, covariates, size_factor)
         fit, samples = self._fit, self._read(X, size_factor)
         encoding = fit.encoding.extended(batch, samples.table.index, samples.labelled)
         design = encoding.encode(batch, covariates, samples.table.index, samples.labelled)
@@ -270,7 +259,21 @@ class BFR(TransformerMixin, FactorResults):
         fit = self._fit
         return read_samples(X, fit.variables, fit.labelled, fit.layout, size_factor)
 
-    def _new_rows(self, X: Any, batch: Any, covariates: Any, size_factor: Any) -> Prediction:
-        fit, samples = self._fit, self._read(X, size_factor)
+    def _new_rows(
+        self, X: Any, batch: Any, covariates: Any, size_factor: Any
+    ) -> Prediction | StoredPrediction:
+        fit, stored = self._fit, stored_matrix(X)
+        batch, covariates, size_factor = design_of(X, batch, covariates, size_factor)
+        if stored is not None:
+            design = fit.encoding.encode(batch, covariates, stored.samples, stored.labelled)
+            size = read_sizes(size_factor, stored.samples, stored.labelled)
+            return StoredPrediction(fit, stored, design, size)
+        samples = self._read(X, size_factor)
         design = fit.encoding.encode(batch, covariates, samples.table.index, samples.labelled)
         return Prediction(fit, samples, design)
+
+    def _like(self, X: Any, rows: Prediction | StoredPrediction, table: Any) -> Any:
+        if not is_anndata(X):
+            return table
+        names = self._fit.columns[self._fit.table_order] if self._fit.labelled else X.var_names
+        return annotated(X, table, rows.scores, pd.DataFrame(np.asarray(self.loadings_), names))

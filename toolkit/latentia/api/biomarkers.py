@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from latentia.api.base import Result, fresh_seed, one_of, proportion
+from latentia.api.base import Result, fresh_seed, one_of, part, proportion
 from latentia.api.cibp import CIBP
 from latentia.api.schedule import scheduled
 from latentia.biomarkers.analysis import analyse
@@ -16,7 +16,8 @@ from latentia.biomarkers.study import Roles, read_study
 from latentia.biomarkers.tables import Wording
 from latentia.contracts import OutcomeModel, PluginError
 from latentia.contracts.registry import resolve
-from latentia.data.mixed import as_table, read_choices
+from latentia.data.frames import as_table
+from latentia.data.mixed import read_choices
 from latentia.data.trial import names_in
 
 if TYPE_CHECKING:
@@ -31,34 +32,24 @@ MODELS = {
 N_SWEEPS, N_CHAINS = 400, 2
 
 
-def _part(name: str, text: str) -> Any:
-    def get(self: "Biomarkers") -> Any:
-        value = getattr(self._fitted.result, name)
-        return value.copy() if hasattr(value, "copy") else value
-
-    return property(get, doc=text)
-
-
 class Biomarkers(Result):
     """What `find_biomarkers` returns."""
 
-    predictive: pd.DataFrame = _part(
+    predictive: pd.DataFrame = part(
         "predictive", "Markers by how they change the treatment effect."
     )
-    prognostic: pd.DataFrame = _part(
-        "prognostic", "Markers by their link to the controls' outcome."
-    )
-    treatment_effect: pd.Series = _part("treatment_effect", "The effect over all patients.")
-    heterogeneity_p: float = _part(
+    prognostic: pd.DataFrame = part("prognostic", "Markers by their link to the controls' outcome.")
+    treatment_effect: pd.Series = part("treatment_effect", "The effect over all patients.")
+    heterogeneity_p: float = part(
         "heterogeneity_p", "For the effect being the same at all markers."
     )
-    features: pd.DataFrame = _part("features", "The markers' latent features, and their tests.")
-    membership: pd.DataFrame = _part("membership", "Patients × features: the probability of each.")
-    subgroups: pd.DataFrame = _part("subgroups", "The effect on either side of each finding.")
-    counts: pd.DataFrame = _part("counts", "Patients and events in each arm.")
-    balance: pd.DataFrame = _part("balance", "How each marker differs between the arms.")
-    assumptions: dict[str, float] = _part("assumptions", "A p-value for each checked assumption.")
-    columns: pd.DataFrame = _part("columns", "The role of every column.")
+    features: pd.DataFrame = part("features", "The markers' latent features, and their tests.")
+    membership: pd.DataFrame = part("membership", "Patients × features: the probability of each.")
+    subgroups: pd.DataFrame = part("subgroups", "The effect on either side of each finding.")
+    counts: pd.DataFrame = part("counts", "Patients and events in each arm.")
+    balance: pd.DataFrame = part("balance", "How each marker differs between the arms.")
+    assumptions: dict[str, float] = part("assumptions", "A p-value for each checked assumption.")
+    columns: pd.DataFrame = part("columns", "The role of every column.")
 
     @cached_property
     def model(self) -> CIBP:
@@ -148,4 +139,4 @@ def find_biomarkers(
         params[name] = names_in(table, params[name], name) or None
     params["types"] = read_choices(table, types)
     params |= {"model": chosen.name, "higher_is_better": better, "fdr": fdr, "n_jobs": n_jobs}
-    return Biomarkers()._keep(findings, [chosen], notes, **params, random_state=seed)
+    return Biomarkers()._store(findings, [chosen], notes, **params, random_state=seed)._announce()

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from latentia.api.base import Result, fresh_seed, progress_bar, proportion, whole_number
+from latentia.api.base import Result, fresh_seed, part, progress_bar, proportion, whole_number
 from latentia.api.feature_model import FeatureModel
 from latentia.biomarkers.compare import Differences, compare, data_kind
 from latentia.biomarkers.subpopulations import Partitions
 from latentia.contracts import InputError, PluginError, TwoSampleTest
 from latentia.contracts.limits import require_memory
 from latentia.contracts.registry import resolve
-from latentia.data.mixed import as_table, learn_schema, left_out_notes, read_choices
+from latentia.data.frames import as_table
+from latentia.data.mixed import learn_schema, left_out_notes, read_choices
 from latentia.data.rows import Rows
 from latentia.data.trial import names_in, read_arms, require_both_arms
 from latentia.features.case_control import TrialFit, fit_two_stages
@@ -28,28 +29,14 @@ _DEFAULT_TESTS = {"numbers": "mann_whitney", "labels": "fisher", "times": "log_r
 class Comparison(Result):
     """Which variables set subpopulations apart. Each table is comparisons × variables."""
 
+    effect_size: pd.DataFrame = part("effect_size", "The first group against the second.")
+    effect_kind: pd.Series = part("effect_kind", "The scale of each variable's effect size.")
+    p_value: pd.DataFrame = part("p_value", "The median over resamples. None for the outcome.")
+    q_value: pd.DataFrame = part("q_value", "By Benjamini and Hochberg, over the whole table.")
+
     @property
     def _differences(self) -> Differences:
         return self._fitted.result
-
-    @property
-    def effect_size(self) -> pd.DataFrame:
-        """The first group against the second, on the scale that `effect_kind` names."""
-        return self._differences.effect_size.copy()
-
-    @property
-    def effect_kind(self) -> pd.Series:
-        return self._differences.effect_kind.copy()
-
-    @property
-    def p_value(self) -> pd.DataFrame:
-        """The median over draws and resamples. None for the outcome, which shaped the groups."""
-        return self._differences.p_value.copy()
-
-    @property
-    def q_value(self) -> pd.DataFrame:
-        """Adjusted by Benjamini and Hochberg's method over the whole table."""
-        return self._differences.q_value
 
     @property
     def significant(self) -> pd.DataFrame:
@@ -99,12 +86,12 @@ class CIBP(FeatureModel):
             rows = Rows(schema.blocks, cells)
             fit, controls = fit_two_stages(table, schema, rows, is_treated, prior, schedule, seed)
         notes += left_out_notes(schema.left_out) + (disagreement(controls) or disagreement(fit))
-        return self._keep(
+        return self._store(
             TrialFit(fit, controls, arms, is_treated, outcome),
             [prior, *rows.plugins],
             notes,
             random_state=seed,
-        )
+        )._announce()
 
     @property
     def _trial(self) -> TrialFit:
@@ -169,8 +156,12 @@ class CIBP(FeatureModel):
             "fdr": fdr,
             "min_size": min_size,
         }
-        return Comparison()._keep(
-            found, list(dict.fromkeys(chosen.values())), [], **params, random_state=fit.seed
+        return (
+            Comparison()
+            ._store(
+                found, list(dict.fromkeys(chosen.values())), [], **params, random_state=fit.seed
+            )
+            ._announce()
         )
 
     def _tests(self, given: dict[Any, Any]) -> dict[Any, TwoSampleTest]:

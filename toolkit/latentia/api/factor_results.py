@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.api.base import Estimator, one_of, proportion
+from latentia.api.survival import Survival, relate
 from latentia.contracts import Array, InputError
 from latentia.factors.draws import QUANTITIES, FactorDraws, quantiles
 from latentia.factors.result import FactorFit
@@ -82,6 +83,34 @@ class FactorResults(Estimator):
             dims=dims,
         )
 
+    def survival(
+        self,
+        time: Any,
+        event: Any,
+        *,
+        event_value: Any = None,
+        model: Any = "cox",
+        n_folds: int = 5,
+        n_repeats: int = 3,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> Survival:
+        """A Cox model on the fitted samples' scores, stratified by batch and cross-validated.
+
+        pandas `time` and `event` are matched to the samples by index.
+        """
+        return relate(
+            self._fit,
+            time,
+            event,
+            event_value=event_value,
+            model=model,
+            n_folds=n_folds,
+            n_repeats=n_repeats,
+            n_jobs=n_jobs,
+            random_state=random_state,
+        )
+
     def _by_sample(self, scores: Array) -> Any:
         fit = self._fit
         return pd.DataFrame(scores, fit.samples, fit.factors) if fit.labelled else scores
@@ -92,8 +121,8 @@ class FactorResults(Estimator):
         return self._fit.types
 
     @property
-    def n_features_in_(self) -> int:
-        return len(self._fit.variables)
+    def _given_columns(self) -> tuple[pd.Index, bool]:
+        return self._fit.variables, self._fit.labelled
 
     @property
     def n_factors_(self) -> int:

@@ -74,6 +74,10 @@ class FeatureModel(Estimator):
     def _fit(self) -> FeatureFit:
         return self._fitted.result
 
+    @property
+    def _given_columns(self) -> tuple[pd.Index, bool]:
+        return self._fit.table.columns, self._fit.labelled
+
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(self._fit.seed)
 

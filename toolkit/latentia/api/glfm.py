@@ -8,8 +8,9 @@ from sklearn.base import TransformerMixin
 
 from latentia.api.base import fresh_seed, proportion, whole_number
 from latentia.api.feature_model import FeatureModel
-from latentia.contracts import InputError
-from latentia.data.mixed import as_table, learn_schema, left_out_notes
+from latentia.data.frames import as_table, is_labelled
+from latentia.data.matrix import positions_of
+from latentia.data.mixed import learn_schema, left_out_notes
 from latentia.data.rows import Rows
 from latentia.features import imputation, new_rows
 from latentia.features.align import align
@@ -32,9 +33,9 @@ class GLFM(TransformerMixin, FeatureModel):
             model = Model.plain(Rows(schema.blocks, cells), prior)
             chains = run_chains(model, schedule, np.random.SeedSequence(seed))
         features = align(chains, model.eligible, model.lead)
-        fit = FeatureFit(table, isinstance(X, pd.DataFrame), schema, chains, features, seed)
+        fit = FeatureFit(table, is_labelled(X), schema, chains, features, seed)
         notes = left_out_notes(schema.left_out) + disagreement(fit)
-        return self._keep(fit, model.plugins, notes, random_state=seed)
+        return self._store(fit, model.plugins, notes, random_state=seed)._announce()
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and return `membership_`."""
@@ -64,48 +65,41 @@ class GLFM(TransformerMixin, FeatureModel):
         self, X: Any, summary: imputation.Summary | int, rng: np.random.Generator
     ) -> list[Any]:
         tables = imputation.impute(self._fit, None if X is None else self._table(X), summary, rng)
-        labelled = self._fit.labelled if X is None else isinstance(X, pd.DataFrame)
+        labelled = self._fit.labelled if X is None else is_labelled(X)
         return tables if labelled else [table.to_numpy() for table in tables]
 
     def transform(self, X: Any) -> Any:
         """Rows × features: the probability that each new row holds each feature."""
         values = self._for_new_rows(X, new_rows.membership)
         return (
-            pd.DataFrame(values, X.index, self._fit.names)
-            if isinstance(X, pd.DataFrame)
-            else values
+            pd.DataFrame(values, as_table(X).index, self._fit.names) if is_labelled(X) else values
         )
 
     def score_samples(self, X: Any) -> Any:
         """The log predictive density of each row's observed cells, estimated by simulation."""
         values = self._for_new_rows(X, new_rows.log_density)
         return (
-            pd.Series(values, X.index, name="log_density")
-            if isinstance(X, pd.DataFrame)
-            else values
+            pd.Series(values, as_table(X).index, name="log_density") if is_labelled(X) else values
         )
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean of `score_samples`."""
-        return float(self.score_samples(X).mean())
+        return float(np.average(self.score_samples(X), weights=sample_weight))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return self._fit.names.to_numpy(dtype=object)
 
     def _table(self, X: Any) -> pd.DataFrame:
         table, columns = as_table(X), self._fit.table.columns
-        if isinstance(X, pd.DataFrame) and self._fit.labelled:
+        if is_labelled(X) and self._fit.labelled:
             return table
-        if table.shape[1] != len(columns):
-            raise InputError(
-                f"X has {table.shape[1]} columns, but the model was fitted on {len(columns)}."
-            )
+        positions_of(table.columns, columns, by_name=False, model="GLFM")
         return table.set_axis(columns, axis=1)
 
     def _for_new_rows(self, X: Any, compute: Any) -> np.ndarray:
-        fit, rng = self._fit, self._rng()
+        fit = self._fit
         rows = Rows(fit.schema.blocks, fit.schema.read(self._table(X)))
         n_rows, width = rows.observed.shape
         step = max(_CHUNK_CELLS // width, 1)
         parts = (rows.subset(slice(start, start + step)) for start in range(0, n_rows, step))
-        return np.concatenate([compute(fit, part, rng) for part in parts])
+        return np.concatenate([compute(fit, part, self._rng()) for part in parts])

@@ -4,13 +4,16 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from latentia.api.base import Estimator, Fitted
+from latentia.api.base import Fitted
 from latentia.api.bfr import BFR
 from latentia.api.biomarkers import Biomarkers
+from latentia.api.choice import Choice
 from latentia.api.cibp import CIBP, Comparison
 from latentia.api.glfm import GLFM
+from latentia.api.survival import Survival
 from latentia.biomarkers.compare import Differences
 from latentia.biomarkers.result import Findings
+from latentia.biomarkers.risk import RiskFit
 from latentia.contracts import InputError, LatentiaWarning, Plugin, PluginError
 from latentia.contracts.registry import kind_of, resolve
 from latentia.data.columns import Column
@@ -18,6 +21,7 @@ from latentia.data.design import Covariate, Design, Encoding
 from latentia.data.mixed import Block, Schema
 from latentia.data.samples import Layout
 from latentia.data.trial import Arms, Response
+from latentia.factors.choice import Ranking
 from latentia.factors.draws import FactorDraws
 from latentia.factors.model import FactorModel
 from latentia.factors.result import FactorFit
@@ -28,11 +32,11 @@ from latentia.features.result import FeatureFit
 from latentia.output.archive import Place, read_archive
 
 _ESTIMATORS: dict[str, Any] = {
-    kind.__name__: kind for kind in (BFR, GLFM, CIBP, Comparison, Biomarkers)
+    kind.__name__: kind for kind in (BFR, GLFM, CIBP, Comparison, Biomarkers, Choice, Survival)
 }
 # The names of these classes and of their fields are part of the file format.
 _RECORDS: tuple[type, ...] = (Fitted, FactorFit, FactorModel, Design, Encoding, Covariate)
-_RECORDS += (Layout, FactorDraws)
+_RECORDS += (Layout, FactorDraws, Ranking, RiskFit)
 _RECORDS += (FeatureFit, Schema, Block, Column, Draws, Features)
 _RECORDS += (TrialFit, Arms, Response, Differences, Findings)
 
@@ -59,7 +63,4 @@ def load(path: Place, plugins: Iterable[Plugin] = ()) -> Any:
     fitted = read_archive(path, _RECORDS, find)
     if not isinstance(fitted, Fitted) or fitted.estimator not in _ESTIMATORS:
         raise InputError(f"'{path}' holds no kind of fit that this version of latentia knows.")
-    kind = _ESTIMATORS[fitted.estimator]
-    estimator = kind(**fitted.params) if issubclass(kind, Estimator) else kind()
-    estimator.fitted_ = fitted
-    return estimator
+    return _ESTIMATORS[fitted.estimator]._restored(fitted)

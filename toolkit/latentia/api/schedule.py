@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from joblib import cpu_count
+from joblib import effective_n_jobs
 
 from latentia.api.base import progress_bar, whole_number
 from latentia.sampling.jobs import Schedule
 
 
 def job_count(n_jobs: Any) -> int:
-    return cpu_count() if n_jobs in (None, -1) else whole_number("n_jobs", n_jobs, 1)
+    """By default as many as the active joblib backend has cores or workers."""
+    return effective_n_jobs(-1) if n_jobs in (None, -1) else whole_number("n_jobs", n_jobs, 1)
 
 
 @contextmanager

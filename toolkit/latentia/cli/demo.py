@@ -19,7 +19,7 @@ def demo(out: OutFolder = Path("latentia-demo"), seed: Seed = 0, force: Force = 
         merged / "metadata.csv",
         tested / "trial.csv",
     )
-    results = [merged / name for name in integrate.OUTPUTS] + [
+    results = [merged / name for name in (*integrate.OUTPUTS, "corrected.csv")] + [
         tested / name for name in biomarkers.OUTPUTS
     ]
     check_outputs([expression, meta, patients, *results], force)
@@ -32,7 +32,7 @@ def demo(out: OutFolder = Path("latentia-demo"), seed: Seed = 0, force: Force = 
     write_csv(studies.X, expression)
     write_csv(studies.covariates.assign(batch=studies.batch), meta)
     print("Merging three simulated studies that share 10 sparse factors.")
-    integrate.integrate(expression, meta, "batch", merged, "dose", seed=seed, force=force)
+    integrate.integrate(expression, "batch", merged, meta, "dose", seed=seed, force=force)
 
     trial = simulate_trial(600, outcome="survival", missing=0.05, random_state=seed)
     write_csv(trial.table, patients, index=False)

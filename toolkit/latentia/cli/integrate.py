@@ -1,10 +1,10 @@
 """`latentia integrate`."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from latentia.cli import studies
 from latentia.cli.options import (
     Chains,
     Events,
@@ -14,96 +14,96 @@ from latentia.cli.options import (
     Sweeps,
     Types,
     check_outputs,
-    column_named,
-    columns_named,
     events_named,
     given,
     types_named,
 )
 
-OUTPUTS = (
-    "scores.csv",
-    "loadings.csv",
-    "inclusion.csv",
-    "corrected.csv",
-    "fit.latentia",
-    "report.html",
-)
-INTERVALS = "loadings_lower", "loadings_upper"
+OUTPUTS = "scores.csv", "loadings.csv", "inclusion.csv", "fit.latentia", "report.html"
+_INTERVALS = "loadings_lower.csv", "loadings_upper.csv"
+_SURVIVAL = "survival.csv", "risk.csv", "survival.html"
 
 
 def integrate(
-    expression: Annotated[
-        Path,
-        typer.Argument(
-            metavar="EXPR", help="CSV or TSV with IDs first. Samples in rows or columns."
-        ),
-    ],
-    meta: Annotated[Path, typer.Option(metavar="FILE", help="CSV or TSV with a row a sample.")],
-    batch: Annotated[str, typer.Option(metavar="COL", help="The column that names the batch.")],
+    expression: studies.Expression,
+    batch: studies.Batch,
     out: OutFolder,
-    covariates: Annotated[
-        str, typer.Option(metavar="COL,…", help="Columns whose effects must be kept.")
-    ] = "",
-    n_factors: Annotated[int | None, typer.Option(help="The most factors to keep.")] = None,
-    prior: Annotated[str | None, typer.Option(help="See `latentia plugins`.")] = None,
+    meta: studies.Meta = None,
+    covariates: studies.Covariates = "",
+    n_factors: Annotated[
+        str | None, typer.Option(metavar="N,…", help="The most factors to keep.")
+    ] = None,
+    prior: Annotated[
+        str | None, typer.Option(metavar="NAME,…", help="See `latentia plugins`.")
+    ] = None,
     method: Annotated[
         str | None, typer.Option(help="variational, gibbs, or em as published.")
     ] = None,
     noise: Annotated[str | None, typer.Option(help="batch, or shared by all batches.")] = None,
     types: Types = "",
     events: Events = "",
-    size_factor: Annotated[
-        str | None, typer.Option(metavar="COL", help="Each sample's depth, for counts.")
+    size_factor: studies.SizeFactor = None,
+    reference: studies.Reference = None,
+    impute: studies.Impute = False,
+    time: Annotated[
+        str | None, typer.Option(metavar="COL", help="Relate factors to survival.")
     ] = None,
-    reference: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="Correct toward this batch.")
+    event: Annotated[
+        str | None, typer.Option(metavar="COL", help="Whether that time is an event.")
     ] = None,
-    impute: Annotated[
-        bool, typer.Option("--impute", help="Fill the gaps in corrected.csv.")
-    ] = False,
+    event_value: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="What marks an event.")
+    ] = None,
     max_iter: Annotated[int | None, typer.Option(help="The most iterations.")] = None,
     n_sweeps: Sweeps = None,
     n_chains: Chains = None,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
-    """Merge studies: find batch-free factors and write a corrected matrix."""
-    from latentia import BFR, read_table
-    from latentia.data.studies import match_samples
+    """Merge studies: find batch-free factors and write a corrected matrix.
+
+    Given several values of --n-factors, --prior, --method or --noise, cross-validation chooses.
+    """
+    from latentia import BFR, InputError, choose_bfr
     from latentia.output.tables import write_csv
 
-    outputs = [*OUTPUTS, *(f"{name}.csv" for name in INTERVALS if method == "gibbs")]
-    check_outputs([out / name for name in outputs], force, [expression, meta])
-    values = read_table(expression, index=True)
-    samples, transposed = match_samples(values, read_table(meta, index=True))
-    X = values.T if transposed else values
-    design = {
-        "batch": samples[column_named(samples, batch, "--batch", meta)],
-        "covariates": samples[columns_named(samples, covariates, "--covariates", meta)],
-    }
-    if size_factor is not None:
-        design["size_factor"] = samples[column_named(samples, size_factor, "--size-factor", meta)]
-    options = given(n_factors=n_factors, prior=prior, method=method, noise=noise, max_iter=max_iter)
-    options |= given(
-        n_sweeps=n_sweeps, n_chains=n_chains, types=types_named(X, types, expression) or None
-    )
-    model = BFR(events=events_named(X, events, expression), random_state=seed, **options)
-    model.fit(X, **design)
-    corrected = model.correct(
-        model.impute(X, **design) if impute else X, reference=reference, **design
-    )
+    if (time is None) != (event is None):
+        raise InputError("--time and --event go together.")
+    listed = given(n_factors=n_factors, prior=prior, method=method, noise=noise)
+    listed = {name: list(map(_value, text.split(","))) for name, text in listed.items()}
+    candidates = {name: values for name, values in listed.items() if len(values) > 1}
+    outputs = [*OUTPUTS, studies.corrected_name(expression), *["choice.csv"] * bool(candidates)]
+    outputs += _INTERVALS * ("gibbs" in listed.get("method", ())) + _SURVIVAL * (time is not None)
+    check_outputs([out / name for name in outputs], force, [expression, meta or expression])
+    files = studies.StudyFiles.read(expression, meta)
+    design = files.design(batch, covariates, size_factor)
+    outcome = files.column(time, "--time"), files.column(event, "--event")
+    options = {name: values[0] for name, values in listed.items() if name not in candidates}
+    options |= given(max_iter=max_iter, n_sweeps=n_sweeps, n_chains=n_chains, random_state=seed)
+    options["types"] = types_named(files.header, types, expression) or None
+    options["events"] = events_named(files.header, events, expression)
+    choice = choose_bfr(files.X, candidates, **design, **options) if candidates else None
+    model = choice.best if choice else BFR(**options).fit(files.X, **design)
+    survival = time and model.survival(*outcome, event_value=event_value, random_state=seed)
 
-    out.mkdir(parents=True, exist_ok=True)
-    write_csv(model.scores_.rename_axis(X.index.name or "sample"), out / "scores.csv")
-    tables = {"loadings": model.loadings_, "inclusion": model.inclusion_}
-    if method == "gibbs":
-        tables |= zip(INTERVALS, model.credible_interval("loadings"), strict=True)
+    files.write_corrected(model, design, reference, impute, out)
+    studies.write_by_sample(model.scores_, out / "scores.csv")
+    tables = {"loadings.csv": model.loadings_, "inclusion.csv": model.inclusion_}
+    if model.method == "gibbs":
+        tables |= zip(_INTERVALS, model.credible_interval("loadings"), strict=True)
     for name, table in tables.items():
-        write_csv(table.rename_axis(X.columns.name or "variable"), out / f"{name}.csv")
-    write_csv(corrected.T if transposed else corrected, out / "corrected.csv")
+        write_csv(table.rename_axis(table.index.name or "variable"), out / name)
+    if choice:
+        write_csv(choice.table, out / "choice.csv", index=False)
     model.save(out / "fit.latentia")
-    model.report(out / "report.html")
-    if transposed:
-        print(f"The samples are the columns of {expression.name}, and of corrected.csv.")
-    print(f"{model.summary()}\nReport and tables: {out / 'report.html'}")
+    (choice or model).report(out / "report.html")
+    print(f"{(choice or model).summary()}\nReport and tables: {out / 'report.html'}")
+    if survival:
+        write_csv(survival.factors.rename_axis("factor"), out / "survival.csv")
+        studies.write_by_sample(survival.risk.to_frame(), out / "risk.csv")
+        survival.report(out / "survival.html")
+        print(survival.summary())
+
+
+def _value(text: str) -> Any:
+    return int(text) if text.strip().isdecimal() else text.strip()

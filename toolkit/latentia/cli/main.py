@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from latentia import __version__
+from latentia.cli.adapt import adapt
 from latentia.cli.biomarkers import biomarkers
 from latentia.cli.demo import demo
 from latentia.cli.impute import impute
@@ -19,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, biomarkers, integrate, impute, plugins):
+for command in (demo, biomarkers, integrate, adapt, impute, plugins):
     app.command()(command)
 
 

@@ -31,8 +31,10 @@ def as_numbers(values: pd.Series) -> tuple[pd.Series, pd.Series]:
     """The cells as floats, and the cells that are neither numbers nor missing."""
     if pd.api.types.is_numeric_dtype(values):
         return values.astype(float), values.iloc[:0]
-    cells = values.astype(object).replace("^−", "-", regex=True)  # the typeset minus sign
-    numbers = pd.to_numeric(cells, errors="coerce").astype(float)
+    numbers = pd.to_numeric(values.astype(object), errors="coerce").astype(float)
+    if (left := numbers.isna().to_numpy()).any():  # perhaps for a typeset minus sign
+        retyped = values[left].astype(str).str.replace("−", "-").astype(object)
+        numbers[left] = pd.to_numeric(retyped, errors="coerce").to_numpy(dtype=float)
     return numbers, values[numbers.isna() & ~is_missing(values)]
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types as dtypes
-from scipy.sparse import issparse
 
 from latentia.contracts import Array, InputError
 from latentia.contracts.errors import counted, listing
@@ -44,12 +43,15 @@ class Matrix:
             )
 
 
-def positions_of(given: pd.Index, fitted: pd.Index, by_name: bool) -> NDArray[np.intp] | slice:
+def positions_of(
+    given: pd.Index, fitted: pd.Index, by_name: bool, model: str = "BFR"
+) -> NDArray[np.intp] | slice:
     """Where the fitted variables are among the given ones."""
     if not by_name or given.equals(fitted):
         if len(given) != len(fitted):
             raise InputError(
-                f"X has {len(given):,} columns, but the model was fitted on {len(fitted):,}."
+                f"X has {len(given)} features, but {model} is expecting {len(fitted)} features "
+                "as input."
             )
         return slice(None)
     for these, others, problem in (
@@ -65,23 +67,9 @@ def positions_of(given: pd.Index, fitted: pd.Index, by_name: bool) -> NDArray[np
     return given.get_indexer(fitted)
 
 
-def as_frame(X: Any) -> pd.DataFrame:
-    """Without a copy, where that is possible."""
-    if issparse(X):
-        raise InputError("X is a sparse matrix. Pass X.toarray().")
-    if np.ndim(X) != 2 or 0 in np.shape(X):
-        raise InputError(
-            f"X must be a table with samples in rows and variables in columns, but its shape is "
-            f"{np.shape(X)}."
-        )
-    if np.ma.isMaskedArray(X):
-        X = np.ma.filled(X.astype(float), np.nan)
-    return X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X), copy=False)
-
-
 def as_matrix(table: pd.DataFrame) -> Matrix:
     kinds, numbers = list(table.dtypes), table
-    if other := {k for k in set(kinds) if not dtypes.is_numeric_dtype(k) or k.kind == "c"}:
+    if other := {k for k in set(kinds) if not dtypes.is_numeric_dtype(k)}:
         numbers = table.copy(deep=False)
         for j in (j for j, kind in enumerate(kinds) if kind in other):
             numbers.isetitem(j, _numeric(table.iloc[:, j]))
@@ -91,6 +79,6 @@ def as_matrix(table: pd.DataFrame) -> Matrix:
 
 
 def _numeric(column: pd.Series) -> Array:
-    if column.dtype.kind in "cmM":
+    if column.dtype.kind in "mM":
         raise InputError(f"The variable '{column.name}' holds {column.dtype} values. Leave it out.")
     return numbers_in(column)

@@ -89,16 +89,6 @@ class Schema:
         return [_cells(table, block.columns, self.events) for block in self.blocks]
 
 
-def as_table(table: Any) -> pd.DataFrame:
-    if np.ndim(table) != 2 or 0 in np.shape(table):
-        raise InputError(f"A table needs rows and columns, but the shape is {np.shape(table)}.")
-    table = pd.DataFrame(table)
-    if table.columns.has_duplicates:
-        repeated = table.columns[table.columns.duplicated()].unique()
-        raise InputError(f"More than one column is named {listing(repeated)}. Rename them.")
-    return table
-
-
 def _cells(table: pd.DataFrame, columns: list[Column], events: dict[Any, tuple[Any, Any]]) -> Cells:
     values = np.column_stack([column.code(table[column.name]) for column in columns])
     censored = np.zeros(values.shape, dtype=bool)
@@ -168,6 +158,8 @@ def learn_schema(
             )
         groups[id(column.likelihood)].append(column)
         names.append(name)
+    if len(table) == 1:
+        raise InputError("The table has one sample, and a fit needs more.")
     if not names and not may_be_empty:
         raise InputError(" ".join(["No column can be modelled.", *left_out_notes(left_out)]))
     blocks, cells = list[Block](), []

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from latentia.contracts import Array, InputError, Parameters
 from latentia.contracts.errors import listing
 from latentia.data.filling import with_cells
+from latentia.data.frames import as_frame, as_table, is_labelled
 from latentia.data.labels import align, as_numbers
-from latentia.data.matrix import Matrix, as_frame, as_matrix, positions_of
-from latentia.data.mixed import Schema, as_table, learn_schema, left_out_notes, read_roles
+from latentia.data.matrix import Matrix, as_matrix, positions_of
+from latentia.data.mixed import Schema, learn_schema, left_out_notes, read_roles
 from latentia.data.rows import Rows
 from latentia.data.screening import holds_counts, holds_labels
 
@@ -63,12 +64,6 @@ class Samples:
     def labelled(self) -> bool:
         return self.given is not None
 
-    @property
-    def seen(self) -> Array:
-        """For each plain and latent column, which cells are not missing."""
-        plain = ~np.isnan(self.x)
-        return plain if self.typed is None else np.hstack([plain, self.typed.observed])
-
     def like(self, values: Array, cells: str) -> Any:
         """The input with "all" its cells, its "gaps" or those "seen" taken from plain and latent
         `values`. Columns that are not modelled come back untouched."""
@@ -102,7 +97,7 @@ class Samples:
 
 def learn_samples(X: Any, types: Any, events: Any, size_factor: Any) -> tuple[Samples, list[str]]:
     """A column without a chosen type is plain, unless it holds labels or counts."""
-    table, labelled = as_frame(X), isinstance(X, pd.DataFrame)
+    table, labelled = as_frame(X), is_labelled(X)
     choices, events = read_roles(table, types, events)
     other = [name for name, kind in choices.items() if not _is_plain(kind)]
     other += [*events, *(source for source, _ in events.values())]
@@ -111,7 +106,7 @@ def learn_samples(X: Any, types: Any, events: Any, size_factor: Any) -> tuple[Sa
     matrix = as_matrix(table.loc[:, ~typed] if typed.any() else table)
     counts = np.zeros(len(typed), dtype=bool)
     counts[~typed] = holds_counts(matrix.values) & free[~typed]
-    size = _read_sizes(size_factor, table.index, labelled)
+    size = read_sizes(size_factor, table.index, labelled)
     layout, rows, notes = None, None, []
     if (typed := typed | counts).any():
         unit = None if size is None else float(np.exp(np.log(size).mean()))
@@ -134,10 +129,10 @@ def read_samples(
     X: Any, variables: pd.Index, by_name: bool, layout: Layout | None, size_factor: Any
 ) -> Samples:
     """New rows, read as the fitted ones were."""
-    table, labelled = as_frame(X), isinstance(X, pd.DataFrame)
+    table, labelled = as_frame(X), is_labelled(X)
     given, order = table.columns, positions_of(table.columns, variables, by_name and labelled)
     table = table.iloc[:, order].set_axis(variables, axis=1)
-    size, unit = _read_sizes(size_factor, table.index, labelled), layout and layout.size_unit
+    size, unit = read_sizes(size_factor, table.index, labelled), layout and layout.size_unit
     if (size is None) != (unit is None):
         raise InputError(
             f"The model was fitted {'without' if unit is None else 'with'} size_factor, so other "
@@ -155,7 +150,7 @@ def _is_plain(kind: Any) -> bool:
     return isinstance(kind, str) and kind in _PLAIN_TYPES
 
 
-def _read_sizes(size_factor: Any, samples: pd.Index, labelled: bool) -> Array | None:
+def read_sizes(size_factor: Any, samples: pd.Index, labelled: bool) -> Array | None:
     if size_factor is None:
         return None
     table = align(size_factor, samples, labelled, "size_factor")

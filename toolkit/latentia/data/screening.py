@@ -5,8 +5,9 @@ import pandas as pd
 from pandas.api import types as dtypes
 
 from latentia.contracts import Array
-from latentia.data.design import Design, within_batches
+from latentia.data.design import within_batches
 from latentia.data.labels import as_numbers
+from latentia.data.stored import Stored, Sums
 
 _LARGEST_COUNT = 1e9  # beyond this, whole numbers are more likely to be huge units
 _SAMPLED_COLUMNS = 100
@@ -28,27 +29,33 @@ def holds_labels(table: pd.DataFrame) -> Array:
     return result
 
 
-def holds_counts(x: Array) -> Array:
-    """For each column, whether it varies and has only whole numbers from 0 up."""
+def _whole(x: Array) -> Array:
+    """For each column, whether it has only whole numbers from 0 up. Most fail within a few rows."""
 
-    def whole(values: Array) -> Array:
+    def test(values: Array) -> Array:
         return ((values == np.abs(np.rint(values))) | np.isnan(values)).all(axis=0)
 
-    result = whole(x[:8])
-    suspects = x[:, result]
-    low, high = np.fmin.reduce(suspects), np.fmax.reduce(suspects)
-    result[result] = whole(suspects) & (low < high) & (high < _LARGEST_COUNT)
+    result = test(x[:8])
+    result[result] = test(x[:, result])
     return result
 
 
-def skew_notes(x: Array, design: Design) -> list[str]:
+def holds_counts(x: Array) -> Array:
+    """For each column, whether it varies and has only whole numbers from 0 up."""
+    result = _whole(x)
+    low, high = np.fmin.reduce(x[:, result]), np.fmax.reduce(x[:, result])
+    result[result] = (low < high) & (high < _LARGEST_COUNT)
+    return result
+
+
+def skew_notes(x: Array, batch: Array) -> list[str]:
     sample = x[:, :: max(x.shape[1] // _SAMPLED_COLUMNS, 1)]
     sample = sample[:, np.fmax.reduce(sample) > np.fmin.reduce(sample)]
     if not sample.size or np.nanmin(sample) < 0:
         return []
     sample = sample / np.nanmax(sample, axis=0)
     sample = np.where(np.isnan(sample), np.nanmean(sample, axis=0), sample)
-    centred, _ = within_batches(sample, design.batch)
+    centred, _ = within_batches(sample, batch)
     squares = centred * centred
     skewed = (squares * centred).mean(axis=0) > _STRONG_SKEW * squares.mean(axis=0) ** 1.5
     if skewed.mean() <= 0.5:
@@ -57,3 +64,22 @@ def skew_notes(x: Array, design: Design) -> list[str]:
         "Most variables are positive and strongly skewed, like intensities before a log "
         'transform. The model assumes normal noise: take logs, or pass types="positive".'
     ]
+
+
+def why_not_plain(stored: Stored, all_real: bool) -> tuple[str | None, Array]:
+    """Why a stored matrix cannot be fitted in chunks, if it cannot, and its empty columns."""
+
+    def signs(first: int, x: Array) -> Sums:
+        finite = np.isfinite(x)
+        ends = np.fmax.reduce(x), -np.fmin.reduce(x).astype(float)
+        return {0: np.stack([~finite.all(axis=0), ~np.isnan(x).all(axis=0), ~_whole(x), *ends])}
+
+    gaps, seen, fractions, high, low = stored.fold(signs, np.fmax)[0]
+    if (gaps * seen).any():
+        return "X has gaps or infinite values", seen == 0
+    if not all_real and ((fractions == 0) & (-low < high) & (high < _LARGEST_COUNT)).any():
+        return (
+            'X has counts. Transform them, or pass types="real" if they are measurements',
+            seen == 0,
+        )
+    return None, seen == 0

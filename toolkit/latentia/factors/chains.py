@@ -36,8 +36,7 @@ def sample_chains(method: Method, start: State, schedule: Schedule, seed: int) -
     require_memory(3 * size * kept, "Keeping the draws", "Use fewer chains, factors or variables.")
     plugins = [method.prior, *(method.hidden.plugins if method.hidden else ())]
     # Effects are drawn here, not integrated out, so every row counts.
-    sizes = np.array([float(len(batch.x)) for batch in studies.batches])
-    start = replace(start, studies=replace(studies, counts=sizes))
+    start = replace(start, studies=replace(studies, counts=studies.sizes * 1.0))
     sampler = partial(Gibbs, start.studies, method.prior, method.effects_prior, method.hidden)
     chain = partial(_chain, sampler, start, schedule.n_sweeps, kept)
     streams = np.random.SeedSequence(seed).spawn(schedule.n_chains)

@@ -7,7 +7,7 @@ import numpy as np
 from latentia.contracts import Array
 from latentia.data.design import Design
 from latentia.factors.model import FactorModel
-from latentia.factors.sums import chunks
+from latentia.numerics.chunks import chunks
 
 QUANTITIES = ("mean", "loadings", "scores", "coef", "batch_effects", "noise_variance")
 

@@ -7,7 +7,8 @@ from latentia.contracts import Array
 from latentia.factors import noise as noise_updates
 from latentia.factors.loop import Loadings, Method, Run, State, sweep
 from latentia.factors.noise import Noise
-from latentia.factors.sums import Effects, Moments, Scores, chunks
+from latentia.factors.sums import Effects, Moments, Scores
+from latentia.numerics.chunks import chunks
 
 PSI = 1.0
 """Prior variance of the coefficients and batch means."""

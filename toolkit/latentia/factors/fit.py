@@ -9,6 +9,7 @@ from latentia.contracts import Array, FitError, InputError, Parameters, Prior
 from latentia.contracts.limits import require_memory
 from latentia.data.design import Design
 from latentia.data.rows import Rows
+from latentia.data.stored import Stored
 from latentia.factors import em
 from latentia.factors.chains import sample_chains
 from latentia.factors.draws import FactorDraws
@@ -66,10 +67,12 @@ class Estimate:
     n_seen: Array | None
     """Observed cells (batches, p), unless all were plain numbers."""
     draws: FactorDraws | None
+    flat: Array
+    """(batches, p): where a column has one value throughout a batch."""
 
 
 def fit_factors(
-    x: Array,
+    x: Array | Stored,
     typed: Rows | None,
     design: Design,
     has_batch: bool,
@@ -82,11 +85,13 @@ def fit_factors(
         settings.method == "em",
         x.shape[1] + (typed.observed.shape[1] if typed else 0),
     )
-    is_hidden = typed is not None or _has_gaps(x)
-    check_size((len(x), width), design.batch.max() + 1, settings.n_factors, is_hidden)
+    is_hidden = not isinstance(x, Stored) and (typed is not None or _has_gaps(x))
+    copies = 0 if isinstance(x, Stored) else _HIDDEN_ARRAYS if is_hidden else 2
+    check_size((x.shape[0], width), copies, design.batch.max() + 1, settings.n_factors)
     has_design = has_batch or design.covariates.size > 0 or is_hidden
     hidden, n_seen, least_scale = None, None, np.zeros(width)
     if is_hidden:
+        assert not isinstance(x, Stored)
         x, seen, least_scale = first_guess(x, typed, design)
         n_seen = np.stack([seen[design.batch == b].sum(axis=0) for b in np.unique(design.batch)])
     prepared = prepare(
@@ -122,7 +127,7 @@ def fit_factors(
     model, turn = to_model(prepared, state, n_seen, published)
     parameters = state.studies.working.parameters if state.studies.working else []
     draws = None if sampled is None else to_draws(prepared, sampled, turn)
-    return Estimate(model, run, parameters, n_seen, draws)
+    return Estimate(model, run, parameters, n_seen, draws, prepared.flat)
 
 
 def _has_gaps(x: Array) -> bool:
@@ -132,9 +137,7 @@ def _has_gaps(x: Array) -> bool:
     return bool((gaps.any(axis=0) & ~gaps.all(axis=0)).any())
 
 
-def check_size(
-    shape: tuple[int, ...], n_batches: int = 1, n_factors: int = 1, hidden: bool = False
-) -> None:
+def check_size(shape: tuple[int, ...], copies: int, n_batches: int = 1, n_factors: int = 1) -> None:
     (n, p), side = shape, min(shape)
     if side > MOST_SHORT_SIDE:
         raise InputError(
@@ -142,12 +145,9 @@ def check_size(
             f"start alone would need {32 * side**2 / 1e9:,.0f} GB. Keep the most variable columns."
         )
     per_loading = n_batches + _LOADING_ARRAYS
-    cells = (
-        (_HIDDEN_ARRAYS if hidden else 2) * n * p
-        + 4 * side**2
-        + per_loading * min(n_factors, side) * p
-    )
-    require_memory(8 * cells, f"Fitting {n:,} × {p:,}", "Use fewer variables, batches or factors.")
+    cells = copies * n * p + 4 * side**2 + per_loading * min(n_factors, side) * p
+    remedy = "Use fewer variables, batches or factors, or pass a Zarr or Dask array."
+    require_memory(8 * cells, f"Fitting {n:,} × {p:,}", remedy)
 
 
 def _no_effects(prepared: Prepared) -> Effects:

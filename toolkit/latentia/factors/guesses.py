@@ -63,8 +63,7 @@ def _filled_by_others(studies: Studies, measured: Array) -> Array:
 
     Left at zero, they would make the start split each factor into one for every batch.
     """
-    x = np.concatenate([batch.x for batch in studies.batches])
-    batch = np.repeat(np.arange(len(measured)), [len(batch.x) for batch in studies.batches])
+    x, batch = studies.x, np.repeat(np.arange(len(measured)), studies.sizes)
     result = x.copy()
     for index in np.flatnonzero(~measured.all(axis=1)):
         has, donors = measured[index], np.flatnonzero(batch != index)

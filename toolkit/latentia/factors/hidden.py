@@ -49,9 +49,9 @@ class Hidden:
         if typed is not None:
             typed = typed.subset(prepared.order)
             fixed[plain:] = np.where(typed.free_noise, np.nan, unit**2)
-        known = np.concatenate([batch.x[:, :plain] for batch in studies.batches])
+        known = studies.x[:, :plain]
         n_seen = np.stack([rows.sum(axis=0) for rows in studies.split(seen)])
-        sizes = np.array([[len(batch.x)] for batch in studies.batches])
+        sizes = studies.sizes[:, None]
         counts = np.maximum(n_seen - (sizes - studies.counts[:, None]), 0)
         none, parameters = np.zeros(n_seen.shape), typed.parameters if typed else []
         working = Working(_weight(n_seen, n_seen, sizes), counts, none, none, fixed, parameters)
@@ -64,7 +64,7 @@ class Hidden:
 
     def _latent_law(self, studies: Studies, mean: Array, precision: Array) -> tuple[Array, Array]:
         """The mean and deviation of the latent values, in the likelihoods' units."""
-        plain, sizes = self.known.shape[1], [len(batch.x) for batch in studies.batches]
+        plain, sizes = self.known.shape[1], studies.sizes
         sd = np.repeat(self.unit / np.sqrt(precision[:, plain:]), sizes, axis=0)
         return self.origin + self.unit * mean[:, plain:], sd
 
@@ -86,15 +86,15 @@ class Hidden:
             normaliser = np.vdot(self.n_seen[:, plain:], np.log(precision[:, plain:])) / 2
             correction = latent.log_mass.sum() - normaliser
         residual *= self.seen
-        sizes = np.array([[len(batch.x)] for batch in studies.batches])
+        sizes = studies.sizes[:, None]
         weight = _weight(self.n_seen - spread * precision, self.n_seen, sizes)
         squares, working_squares = np.empty((2, *precision.shape))
         # The start's values are no working values, so the first move is a whole one.
         divisor = np.maximum(weight, _SAFE_WEIGHT if working.misfit.any() else _LEAST_WEIGHT)
         lag = (1 - weight / divisor) * (weight > 0)
-        parts = zip(studies.batches, studies.split(mean), studies.split(residual), strict=True)
-        for index, (batch, centre, rows) in enumerate(parts):
-            old, squares[index] = batch.x - centre, np.einsum("ij,ij->j", rows, rows)
+        parts = zip(*map(studies.split, (studies.x, mean, residual)), strict=True)
+        for index, (x, centre, rows) in enumerate(parts):
+            old, squares[index] = x - centre, np.einsum("ij,ij->j", rows, rows)
             correction += np.einsum("ij,ij->j", old, old) @ (precision * working.weight)[index] / 2
             rows /= divisor[index]
             rows += lag[index] * old
@@ -116,8 +116,8 @@ class Hidden:
         """A Gibbs step. A variable that a batch lacks is left out there, which mixes better."""
         assert studies.working is not None
         working, plain, precision = studies.working, self.known.shape[1], studies.precision(learned)
-        sizes = np.array([len(batch.x) for batch in studies.batches])
-        x, parameters = np.concatenate([batch.x for batch in studies.batches]), working.parameters
+        sizes = studies.sizes
+        x, parameters = studies.x.copy(), working.parameters
         rows, columns = np.nonzero(~self.seen[:, :plain])
         noise = precision[np.repeat(np.arange(len(sizes)), sizes)[rows], columns] ** -0.5
         x[:, :plain] = self.known

@@ -9,7 +9,7 @@ from latentia.data.design import Design
 from latentia.data.rows import Rows
 from latentia.factors.model import FactorModel
 from latentia.factors.scores import score_posterior
-from latentia.factors.sums import chunks
+from latentia.numerics.chunks import chunks
 
 _MOST_STEPS = 100
 

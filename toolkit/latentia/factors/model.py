@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from latentia.contracts import Array
 from latentia.data.design import Design
-from latentia.factors.sums import chunks
+from latentia.numerics.chunks import chunks
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,16 @@
-"""Remove the design by least squares and standardise, making the one working copy of the data."""
+"""Remove the design by least squares and standardise. In memory, that is the one working copy."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from latentia.contracts import Array
 from latentia.data.design import Design, within_batches
-from latentia.factors.sums import Batch, Effects, Studies, chunks
+from latentia.data.stored import Stored
+from latentia.factors.blocks import Blocks, InMemory, InStore
+from latentia.factors.sums import Effects, Studies
 
 _ROUNDING = 64 * np.finfo(float).eps
 
@@ -27,12 +30,14 @@ class Prepared:
     """The engine's covariates are (covariates − centre) / scale."""
     covariate_means: Array
     """Those covariates' means in each batch."""
+    flat: NDArray[np.bool_]
+    """(batches, p): where a column has one value throughout a batch."""
     order: NDArray[np.intp]
     """X's row at each of the engine's."""
 
 
 def prepare(
-    x: Array,
+    x: Array | Stored,
     design: Design,
     *,
     standardise: bool,
@@ -51,7 +56,6 @@ def prepare(
     order = np.argsort(design.batch, kind="stable")
     batch, covariates = design.batch[order], design.covariates[order]
     sizes = np.bincount(batch)
-    edges = np.cumsum(sizes)[:-1]
     centre, spread = np.zeros(covariates.shape[1]), np.ones(covariates.shape[1])
     if restricted:
         centre = covariates.mean(axis=0)
@@ -60,42 +64,44 @@ def prepare(
     centred, covariate_means = within_batches(covariates, batch)
     basis, triangle = np.linalg.qr(centred)
 
-    work = np.empty(x.shape)
-    for rows in chunks(*x.shape):
-        work[rows] = x[order[rows]]
-    work[:, np.isnan(work[0])] = 0  # wholly missing, and so left out like a constant
+    work: Blocks = (
+        InStore.of(x, order, design.batch)
+        if isinstance(x, Stored)
+        else InMemory.copy_of(x, order, sizes)
+    )
+    ends = work.fold(lambda b, _, x: {b: np.stack([x.max(axis=0), -x.min(axis=0)])}, np.maximum)
+    high, low = _by_batch(ends).transpose(1, 0, 2) * np.array([1, -1])[:, None, None]
+    size = np.maximum(high, -low).max(axis=0)
+    if (empty := np.isnan(size)).any():  # wholly missing, and so left out like a constant
+        work = work.changed(lambda b, _, columns, x: np.copyto(x, 0, where=empty[columns]))
     # A power of two divides exactly, and keeps squares clear of overflow and underflow.
-    unit = np.ldexp(1.0, np.frexp(np.maximum(work.max(axis=0), -work.min(axis=0)))[1] - 1)
-    work /= unit
+    unit = np.ldexp(1.0, np.frexp(np.nan_to_num(size))[1] - 1)
+    work = work.changed(partial(_divide, unit))
     means = np.zeros((len(sizes), x.shape[1]))
-    for mean, block in zip(means, np.split(work, edges), strict=True):
-        for _ in range(2 * has_mean):  # the second pass takes out the first one's rounding error
-            shift = block.mean(axis=0)
-            block -= shift
-            mean += shift
-    explained = basis.T @ work
-    for rows in chunks(*x.shape) if len(explained) else ():
-        work[rows] -= basis[rows] @ explained
+    for _ in range(2 * has_mean):  # the second pass takes out the first one's rounding error
+        shift = _by_batch(work.fold(lambda b, _, x: {b: x.sum(axis=0)})) / sizes[:, None]
+        work = work.changed(partial(_subtract, shift))
+        means += shift
+    explained = np.empty((0, x.shape[1]))
+    if basis.size:
+        explained = work.fold(lambda _, rows, x: {0: basis[rows].T @ x})[0]
+        work = work.changed(
+            lambda _, rows, columns, x: np.subtract(x, basis[rows] @ explained[:, columns], out=x)
+        )
     coef = np.linalg.solve(triangle, explained)
 
-    squares = np.einsum("ij,ij->j", work, work)
+    squares = work.fold(lambda b, _, x: {0: np.einsum("ij,ij->j", x, x)})[0]
     free = sizes - has_mean - np.bincount(batch, (basis**2).sum(axis=1))
     freedom = free.sum()
     if n_seen is not None:
         freedom = np.maximum(n_seen - (sizes - free)[:, None], 0).sum(axis=0)
-    varying = (np.sqrt(squares / len(x)) > _ROUNDING) & (freedom > 0.99) | (least_scale > 0)
+    varying = (np.sqrt(squares / len(batch)) > _ROUNDING) & (freedom > 0.99) | (least_scale > 0)
     scale = np.sqrt(squares / np.maximum(freedom, 1)) if standardise else 1 / unit
     scale = np.maximum(scale, least_scale / unit)
-    if not varying.all():
-        work = _keep_columns(work, varying)
-    work /= scale[varying]
+    work = work.changed(partial(_divide, np.where(varying, scale, 1))).only(varying)
 
-    blocks = zip(np.split(work, edges), np.split(covariates, edges), strict=True)
-    studies = Studies(
-        [Batch.of(block, columns) for block, columns in blocks],
-        np.maximum(free, 0) if restricted else sizes.astype(float),
-        _noise_groups(free, shared_noise),
-    )
+    counts = np.maximum(free, 0) if restricted else sizes.astype(float)
+    studies = Studies.of(work, covariates, sizes, counts, _noise_groups(free, shared_noise))
     least_squares = Effects(coef * unit, (means - covariate_means @ coef) * unit)
     return Prepared(
         studies,
@@ -105,16 +111,21 @@ def prepare(
         centre,
         spread,
         covariate_means,
+        high == low,
         order,
     )
 
 
-def _keep_columns(work: Array, keep: NDArray[np.bool_]) -> Array:
-    """Close up the kept columns within the same memory."""
-    width = int(keep.sum())
-    for rows in chunks(*work.shape):
-        work[rows, :width] = work[rows, keep]
-    return work[:, :width]
+def _by_batch(sums: dict[int, Array]) -> Array:
+    return np.stack([sums[batch] for batch in range(len(sums))])
+
+
+def _divide(by: Array, batch: int, rows: slice, columns: slice, x: Array) -> None:
+    x /= by[columns]
+
+
+def _subtract(means: Array, batch: int, rows: slice, columns: slice, x: Array) -> None:
+    x -= means[batch, columns]
 
 
 def _noise_groups(free: Array, shared: bool) -> NDArray[np.intp]:

@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from latentia.contracts import Array
 from latentia.contracts.errors import counted, listing
-from latentia.data.samples import Samples
 from latentia.factors.result import FactorFit
 from latentia.sampling.convergence import MOST_R_HAT, diagnose
 
 
-def remarks(fit: FactorFit, samples: Samples, capped: bool) -> list[str]:
-    model, x, notes = fit.model, samples.x, _gap_remarks(fit, samples)
+def remarks(fit: FactorFit, flat: Array, capped: bool) -> list[str]:
+    """`flat` (batches, p) is where a column has one value throughout a batch."""
+    model, notes = fit.model, _gap_remarks(fit)
     if fit.empty.any():
         notes.append(
             f"The variables {listing(fit.columns[fit.empty])} are wholly missing. They stay in "
@@ -26,15 +27,18 @@ def remarks(fit: FactorFit, samples: Samples, capped: bool) -> list[str]:
             "is pooled from the other batches. Such a sample cannot be told from its batch's "
             "shift, so its scores are 0 and its corrected values are the average."
         )
-    for index in np.flatnonzero(model.batch_sizes > 4):
-        rows = np.flatnonzero(fit.design.batch == index)
-        flat = (x[rows[0]] == x[rows[1]]) & (model.scale > 0)[: x.shape[1]]
-        flat[flat] = np.ptp(x[np.ix_(rows, flat)], axis=0) == 0
-        if flat.any():
-            notes.append(
-                f"The variables {listing(fit.columns[np.flatnonzero(flat)])} are constant in the "
-                f"batch '{fit.batches[index]}'. If it did not measure them, leave them empty."
-            )
+    flat = (
+        flat
+        & (model.scale > 0)
+        & ((model.batch_sizes[:, None] if fit.n_seen is None else fit.n_seen) > 4)
+    )
+    if fit.layout is not None:
+        flat[:, len(fit.layout.plain) :] = False  # a rare label is often absent from a batch
+    for index in np.flatnonzero(flat.any(axis=1)):
+        notes.append(
+            f"The variables {listing(fit.columns[flat[index]])} are constant in the batch "
+            f"'{fit.batches[index]}'. If it did not measure them, leave them empty."
+        )
     if capped:
         notes.append(
             f"The fit kept all {counted(len(fit.factors), 'factor')} that n_factors allows. "
@@ -53,9 +57,10 @@ def remarks(fit: FactorFit, samples: Samples, capped: bool) -> list[str]:
     return notes
 
 
-def _gap_remarks(fit: FactorFit, samples: Samples) -> list[str]:
+def _gap_remarks(fit: FactorFit) -> list[str]:
     if fit.n_seen is None:
         return []
+    lone = fit.model.batch_sizes[fit.design.batch] == 1
     notes, lacking = [], (fit.n_seen == 0) & ~fit.empty
     if lacking.any():
         notes.append(
@@ -63,7 +68,7 @@ def _gap_remarks(fit: FactorFit, samples: Samples) -> list[str]:
             f"of the batches {listing(fit.batches[lacking.any(axis=1)])}. Their level there cannot "
             "be measured, so imputed values assume the shift that the batch's others share."
         )
-    if (blank := ~samples.seen.any(axis=1)).any():
+    if len(fit.factors) and (blank := ~fit.scores.any(axis=1) & ~lone).any():
         notes.append(
             f"The samples {listing(fit.samples[blank])} have no values. Their scores are 0."
         )

@@ -28,10 +28,11 @@ def update_scores(
 ) -> tuple[Scores, float]:
     """The second product with the data. Also the log likelihood, less the noise's normaliser."""
     means, covariances, log_likelihood = [], [], 0.0
+    posteriors = [score_posterior(loadings, variance, row) for row in precision]
+    products = studies.split(studies.project([weights for weights, _, _ in posteriors]))
     for index, batch in enumerate(studies.batches):
-        shift = effects.of_batch(index)
-        weights, covariance, log_det = score_posterior(loadings, variance, precision[index])
-        projected = batch.x @ weights.T - batch.design @ (shift @ weights.T)
+        shift, (weights, covariance, log_det) = effects.of_batch(index), posteriors[index]
+        projected = products[index] - batch.design @ (shift @ weights.T)
         mean = projected @ covariance
         distance = precision[index] @ batch.squares_around(shift) - np.vdot(projected, mean)
         log_likelihood += (studies.counts[index] * log_det - distance) / 2

@@ -1,12 +1,13 @@
 """Start values: principal components of the whitened residuals, cut at the noise edge."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from latentia.contracts import Array
 from latentia.factors.rotation import sparsify
-from latentia.factors.sums import Studies, chunks
+from latentia.factors.sums import Studies
 from latentia.numerics.spectrum import clear_components
 
 _MOST_PASSES = 12
@@ -35,16 +36,19 @@ def principal_start(studies: Studies, most: int, *, cut: bool = True) -> Start:
     for _ in range(_MOST_PASSES):
         # The edge holds for noise of one size, and the noise depends on the cut: alternate.
         batch_noise = _batch_levels(studies, squares, noise)
-        strength, directions = _components(studies, most, batch_noise, noise)
+        strength, vectors = _components(studies, most, batch_noise, noise)
         previous, rank = (rank, noise), min(clear_components(strength, rows, p), most)
-        scores, loadings = _regress(studies, directions[:, :rank], batch_noise)
-        squares = _noise_squares(studies, scores, loadings, batch_noise, noise, strength[:rank])
+        leading = partial(_leading, studies, strength, vectors, batch_noise, noise)
+        scores, loadings, cross = leading(rank)
+        squares = _noise_squares(
+            studies, scores, loadings, cross, batch_noise, noise, strength[:rank]
+        )
         noise = np.maximum(squares.sum(axis=0) / rows, _LEAST_NOISE * variance)
         if np.std(np.log(noise / previous[1])) < 0.15 and (rank == previous[0] or rank == 0):
             break
 
     if not cut:
-        scores, loadings = _regress(studies, directions, batch_noise)
+        scores, loadings, _ = leading(min(most, len(strength)))
     # Cholesky keeps the leading components leading.
     root = np.linalg.cholesky(scores.T @ scores / rows)
     scores, loadings = np.linalg.solve(root, scores.T).T, root.T @ loadings
@@ -74,38 +78,42 @@ def _batch_levels(studies: Studies, squares: Array, noise: Array) -> Array:
 def _components(
     studies: Studies, most: int, batch_noise: Array, noise: Array
 ) -> tuple[Array, Array]:
-    """Squared singular values, and the leading left vectors (n, most), of the whitened data."""
+    """Squared singular values of the whitened data, and the leading vectors of its shorter side."""
     n, p = studies.n_rows, studies.n_variables
     if not most:
-        return np.empty(0), np.empty((n, 0))
-    parts = list(zip(studies.batches, batch_noise, strict=True))
+        return np.empty(0), np.empty((min(n, p), 0))
     if n <= p:
-        gram = np.zeros((n, n))
-        for columns in chunks(p, n):
-            block = np.concatenate([b.x[:, columns] / np.sqrt(level) for b, level in parts])
-            block /= np.sqrt(noise[columns])
+        gram, level = np.zeros((n, n)), np.repeat(batch_noise, studies.sizes)
+        for columns, x in studies.rows.by_columns():
+            block = x / np.sqrt(noise[columns])
             gram += block @ block.T
     else:
-        gram = sum(b.x.T @ b.x / level for b, level in parts) / np.sqrt(np.outer(noise, noise))
+        gram, level = studies.rows.fold(lambda b, _, x: {0: x.T @ x / batch_noise[b]})[0], noise
+    gram /= np.sqrt(level)
+    gram /= np.sqrt(level)[:, None]
     values, vectors = np.linalg.eigh(gram)
     values = values[::-1][values[::-1] > 1e-10 * values[-1]]
-    vectors = vectors[:, ::-1][:, : min(most, len(values))]
-    if n > p:
-        weights = vectors / np.sqrt(noise[:, None] * values[:most])
-        vectors = np.concatenate([b.x @ weights / np.sqrt(level) for b, level in parts])
-    return values, vectors
+    return values, vectors[:, ::-1][:, : min(most, len(values))].copy()
 
 
-def _regress(studies: Studies, directions: Array, batch_noise: Array) -> tuple[Array, Array]:
-    parts = list(zip(studies.batches, studies.split(directions), np.sqrt(batch_noise), strict=True))
-    loadings = sum(u.T @ batch.x / deviation for batch, u, deviation in parts)
-    return np.concatenate([u * deviation for _, u, deviation in parts]), np.asarray(loadings)
+def _leading(
+    studies: Studies, strength: Array, vectors: Array, batch_noise: Array, noise: Array, count: int
+) -> tuple[Array, Array, Array]:
+    """The first components' scores and loadings, and each batch's cross-product with the scores."""
+    if studies.n_rows <= studies.n_variables:
+        scores = vectors[:, :count] * np.sqrt(np.repeat(batch_noise, studies.sizes))[:, None]
+    else:
+        weights = vectors[:, :count] / np.sqrt(noise[:, None] * strength[:count])
+        scores = studies.project([weights.T] * len(batch_noise))
+    cross = studies.cross(scores)
+    return scores, np.tensordot(1 / batch_noise, cross, 1), cross
 
 
 def _noise_squares(
     studies: Studies,
     scores: Array,
     loadings: Array,
+    crosses: Array,
     batch_noise: Array,
     noise: Array,
     strength: Array,
@@ -113,13 +121,11 @@ def _noise_squares(
     """Residual sums of squares, raised for the noise that the components absorbed."""
     column_leverage = (loadings**2 / strength[:, None]).sum(axis=0) / noise
     result = []
-    for batch, f, level, count in zip(
-        studies.batches, studies.split(scores), batch_noise, studies.counts, strict=True
+    for batch, f, cross, level, count in zip(
+        studies.batches, studies.split(scores), crosses, batch_noise, studies.counts, strict=True
     ):
         gram = f.T @ f
-        squares = batch.squares + np.einsum(
-            "kj,kj->j", loadings, gram @ loadings - 2 * f.T @ batch.x
-        )
+        squares = batch.squares + np.einsum("kj,kj->j", loadings, gram @ loadings - 2 * cross)
         absorbed = count * column_leverage + np.trace(gram) / level * (1 - column_leverage)
         result.append(np.maximum(squares, 0) + absorbed * level * noise)
     return np.stack(result)

@@ -1,27 +1,19 @@
 """The data as the engine sees them: standardised residuals, reached only through sums over rows."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from latentia.contracts import Array, Parameters
-
-_CHUNK_CELLS = 1 << 19
-
-
-def chunks(length: int, width: int) -> Iterator[slice]:
-    """Slices over `length` lines of `width` cells, sized so that a temporary copy stays small."""
-    step = max(_CHUNK_CELLS // max(width, 1), 1)
-    return (slice(start, start + step) for start in range(0, length, step))
+from latentia.data.stored import in_order
+from latentia.factors.blocks import Blocks, InMemory
 
 
 @dataclass(frozen=True)
 class Batch:
-    """One batch's rows x (n, p) and design d (n, c + 1), whose last column is ones."""
+    """Sums over one batch's rows x (n, p), and its design d (n, c + 1), which ends in ones."""
 
-    x: Array
     design: Array
     design_gram: Array
     """d'd."""
@@ -29,11 +21,6 @@ class Batch:
     """d'x."""
     squares: Array
     """Column sums of x²."""
-
-    @classmethod
-    def of(cls, x: Array, covariates: Array) -> "Batch":
-        design = np.column_stack([covariates, np.ones(len(x))])
-        return cls(x, design, design.T @ design, design.T @ x, np.einsum("ij,ij->j", x, x))
 
     def squares_around(self, effects: Array) -> Array:
         """Column sums of (x − d·effects)²."""
@@ -100,6 +87,7 @@ class Working:
 class Studies:
     """All batches, with what the updates need to know of them."""
 
+    rows: Blocks
     batches: list[Batch]
     counts: Array
     """Rows that each batch counts for: fewer than it has if the design is integrated out."""
@@ -108,13 +96,52 @@ class Studies:
     working: Working | None = None
     """None where every cell is a known number."""
 
+    @classmethod
+    def of(
+        cls, rows: Blocks, covariates: Array, sizes: Array, counts: Array, noise_group: Array
+    ) -> "Studies":
+        design = np.column_stack([covariates, np.ones(len(covariates))])
+        sums = rows.fold(
+            lambda batch, own, x: {
+                batch: np.vstack([design[own].T @ x, np.einsum("ij,ij->j", x, x)])
+            }
+        )
+        parts = enumerate(np.split(design, np.cumsum(sizes)[:-1]))
+        batches = [Batch(d, d.T @ d, sums[index][:-1], sums[index][-1]) for index, d in parts]
+        return cls(rows, batches, counts, noise_group)
+
+    def with_rows(self, x: Array, working: Working | None) -> "Studies":
+        covariates = np.concatenate([batch.design[:, :-1] for batch in self.batches])
+        rows = InMemory(x, self.sizes)
+        fresh = Studies.of(rows, covariates, self.sizes, self.counts, self.noise_group)
+        return replace(fresh, working=working)
+
+    @property
+    def x(self) -> Array:
+        """All rows at once, which only hidden cells need."""
+        assert isinstance(self.rows, InMemory)
+        return self.rows.x
+
     @property
     def n_variables(self) -> int:
-        return self.batches[0].x.shape[1]
+        return len(self.batches[0].squares)
+
+    @property
+    def sizes(self) -> Array:
+        return np.array([len(batch.design) for batch in self.batches])
 
     @property
     def n_rows(self) -> int:
-        return sum(len(batch.x) for batch in self.batches)
+        return int(self.sizes.sum())
+
+    def project(self, weights: list[Array]) -> Array:
+        """x·w' (n, q), with each batch's own w (q, p)."""
+        return in_order(self.rows.fold(lambda batch, rows, x: {rows.start: x @ weights[batch].T}))
+
+    def cross(self, scores: Array) -> Array:
+        """f'x for each batch, (batches, q, p)."""
+        sums = self.rows.fold(lambda batch, rows, x: {batch: scores[rows].T @ x})
+        return np.stack([sums.pop(batch) for batch in range(len(self.batches))])
 
     @property
     def density(self) -> float:
@@ -124,7 +151,7 @@ class Studies:
 
     def split(self, rows: Array) -> list[Array]:
         """Views of an array in batch order, one a batch."""
-        return np.split(rows, np.cumsum([len(batch.x) for batch in self.batches[:-1]], dtype=int))
+        return np.split(rows, np.cumsum(self.sizes)[:-1])
 
     def pool(self, values: Array) -> Array:
         """Sum an array over the batches of each noise group."""
@@ -162,21 +189,15 @@ class Studies:
             np.matmul(np.hstack([f, batch.design]), weights, out=out)
         return mean
 
-    def with_rows(self, x: Array, working: Working) -> "Studies":
-        parts = zip(self.split(x), self.batches, strict=True)
-        batches = [Batch.of(rows, batch.design[:, :-1]) for rows, batch in parts]
-        return replace(self, batches=batches, working=working)
-
     def moments(self, scores: Scores, effects: Effects) -> Moments:
         """The first of an iteration's two products with the data."""
         parts = list(zip(self.batches, self.split(scores.mean), strict=True))
         second = np.stack([f.T @ f for _, f in parts])
         design = np.stack([f.T @ batch.design for batch, f in parts])
-        cross = np.empty((len(parts), scores.mean.shape[1], self.n_variables))
+        cross = self.cross(scores.mean)
         squares = np.empty((len(parts), self.n_variables))
-        for index, (batch, f) in enumerate(parts):
+        for index, batch in enumerate(self.batches):
             shift = effects.of_batch(index)
-            np.matmul(f.T, batch.x, out=cross[index])
             cross[index] -= design[index] @ shift
             squares[index] = batch.squares_around(shift)
         second += self.counts[:, None, None] * scores.covariance

@@ -31,7 +31,7 @@ def to_model(
     # Cubes let the large loadings decide the sign, and do not depend on the order of variables.
     signs = np.where((loadings.mean[order] ** 3).sum(axis=1, keepdims=True) < 0, -1, 1)
 
-    sizes = np.array([len(batch.x) for batch in studies.batches])
+    sizes = studies.sizes
     seen = n_seen[:, used] if published and n_seen is not None else sizes[:, None]
     variance = 1 / studies.precision(state.noise.precision)
     # A batch whose mean uses up its cells says nothing about noise, and EM does not pool.

@@ -52,7 +52,9 @@ def impute(
             continue
         count = summary if isinstance(summary, int) else len(fit.chains) * len(fit.chains[0])
         samples = (
-            _fitted(fit, start, len(part.observed), count) if new is None else infer(fit, part, rng)
+            _fitted(fit, start, len(part.observed), count)
+            if new is None
+            else infer(fit, part, rng, shared=False)
         )
         for name, draws in _draw_gaps(
             part, samples, rng, paired=not isinstance(summary, int)

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logit, logsumexp
 
 from latentia.contracts import Array, Parameters
 from latentia.data.rows import Rows
+from latentia.features.known_weights import Patterns
 from latentia.features.result import FeatureFit
-from latentia.features.rows import sweep_rows
 
 _DRAWS = 32
-_HEATS = (6.0, 4.0, 3.0, 2.4, 1.9, 1.6, 1.3, 1.15, 1.0, 1.0, 1.0, 1.0)
+_HEATS = (5.0, 3.3, 2.4, 1.8, 1.4, 1.15, 1.0, 1.0, 1.0)
 _KEPT = 12
 _IMPORTANCE_DRAWS = 32
 
@@ -46,40 +46,23 @@ def _chances(fit: FeatureFit, chain: int, draw: int) -> Array:
     return np.bitwise_count(fit.chains[chain].packed[draw]).sum(axis=1) / (len(fit.table) + 1)
 
 
-def infer(fit: FeatureFit, rows: Rows, rng: np.random.Generator) -> Iterator[Sample]:
-    """Gibbs sampling under each of some draws, cooled from a high noise to avoid local modes."""
-    n_rows, width = rows.observed.shape
-    everyone, none = np.ones(n_rows, dtype=bool), np.zeros(n_rows, dtype=np.intp)
+def infer(
+    fit: FeatureFit, rows: Rows, rng: np.random.Generator, shared: bool = True
+) -> Iterator[Sample]:
+    """A chain under each of some draws, cooled from a high noise to avoid local modes.
+
+    With `shared` random numbers, a row's result does not depend on the other rows.
+    """
+    n_rows = len(rows.observed)
     for chain, draw in spaced(fit, _DRAWS):
-        chances = _chances(fit, chain, draw)
-        used, latent = len(chances), np.zeros((n_rows, width))
-        sample = Sample.of(fit, chain, draw, np.empty((_KEPT, n_rows, used), np.uint8))
-        z = (rng.random((n_rows, used)) < chances).astype(np.uint8)
-        z[:, 0] = 1
-        S, odds = np.zeros((used, used)), chances / (1 - chances)
+        chances = np.append(1, _chances(fit, chain, draw)[1:])
+        sample = Sample.of(fit, chain, draw, np.empty((_KEPT, n_rows, len(chances)), np.uint8))
+        z = np.tile(rng.random(len(chances)) < chances, (n_rows, 1)).astype(np.uint8)
+        patterns = Patterns(rows, sample.weights, sample.sd, sample.parameters, logit(chances), z)
         for index, heat in enumerate(_HEATS + (1.0,) * _KEPT, -len(_HEATS)):
-            sd = sample.sd * heat
-            rows.draw_latent(latent, sample.parameters, z @ sample.weights, sample.sd, rng)
-            M, order = sample.weights / sd, 1 + rng.permutation(used - 1)
-            sweep_rows(
-                latent,
-                rows.observed,
-                sd,
-                z,
-                S,
-                M,
-                0 * odds,
-                order,
-                used,
-                used,
-                everyone,
-                odds,
-                none,
-                1.0,
-                rng,
-            )
+            patterns.step(heat, rng, shared)
             if index >= 0:
-                sample.z[index] = z
+                sample.z[index] = patterns.z
         yield sample
 
 
@@ -100,7 +83,7 @@ def log_density(fit: FeatureFit, rows: Rows, rng: np.random.Generator) -> Array:
         edge = np.minimum(np.minimum(chances, 1 - chances), 0.3 / max(len(live), 2))
         centres = np.clip(0.6 * visited + 0.4 * visited.mean(axis=0), edge, 1 - edge)
         chosen = centres[np.arange(_IMPORTANCE_DRAWS) % _KEPT]
-        z = rng.random(chosen.shape) < chosen
+        z = rng.random((_IMPORTANCE_DRAWS, 1, len(live))) < chosen
         shares = np.bincount(np.arange(_IMPORTANCE_DRAWS) % _KEPT) / _IMPORTANCE_DRAWS
         logits = np.log(centres / (1 - centres)).transpose(1, 2, 0)
         log_proposal = z.transpose(1, 0, 2) @ logits + np.log1p(-centres).sum(axis=2).T[:, None]

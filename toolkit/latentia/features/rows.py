@@ -53,7 +53,6 @@ def sweep_rows(
     n_known: int,
     n_shared: int,
     eligible: Array,
-    fixed_odds: Array,
     proposed: Array,
     spread: float,
     rng: np.random.Generator,
@@ -63,8 +62,7 @@ def sweep_rows(
     Column 0 of z is the bias. The first `n_known` columns have known weights. Those from
     `n_shared` on are open only to `eligible` rows. `order` lists the other columns in use at
     random, followed by a −1 for each spare column. `proposed` is a Poisson(α/N) count of
-    private features for each row, whose weights have the variance `spread`. `fixed_odds`, unless
-    empty, replaces the buffet's odds, for rows that are not its customers.
+    private features for each row, whose weights have the variance `spread`.
     """
     n_rows, width = latent.shape
     n_eligible, live = 0, 0
@@ -123,7 +121,7 @@ def sweep_rows(
             if k >= n_shared and not eligible[n]:
                 continue
             customers = n_rows if k < n_shared else n_eligible
-            odds = fixed_odds[k] if len(fixed_odds) else counts[k] / (customers - counts[k])
+            odds = counts[k] / (customers - counts[k])
             if odds == 0:
                 continue
             step = -1.0 if z[n, k] else 1.0

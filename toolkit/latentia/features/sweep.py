@@ -11,7 +11,6 @@ from latentia.features.rows import sweep_rows
 
 MOVE_CHANCE = 0.1
 """The share of sweeps that try the moves on whole features."""
-_NO_ODDS = np.empty(0)
 
 
 def sweep(model: Model, state: State, rng: np.random.Generator, collapse: bool) -> None:
@@ -97,7 +96,6 @@ def _run_kernel(
         n_known,
         model.lead,
         model.eligible,
-        _NO_ODDS,
         proposed,
         state.spread,
         rng,

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.contracts.errors import counted
+from latentia.factors.choice import Ranking
 from latentia.factors.result import FactorFit
 from latentia.output import factor_plots
 from latentia.output.chains import convergence_section
@@ -48,6 +49,19 @@ def factor_report(fit: FactorFit) -> Report:
     text = f"The fit {ending} after {counted(len(fit.objective), 'iteration')}."
     sections.append(Section("Convergence", text, factor_plots.objective(fit)))
     return Report(_TITLE, fit.finding(), sections)
+
+
+def choice_report(ranking: Ranking) -> Report:
+    table = ranking.table.map(lambda cell: f"{cell:.4g}" if isinstance(cell, float) else cell)
+    text = (
+        "The mean log density of a held-out sample, how far that is behind the best with its "
+        "standard error, and the factors kept in an average fold. The rest is the best one's fit."
+    )
+    sections = [
+        Section("Candidates", text, table=table),
+        *factor_report(ranking.best.result).sections,
+    ]
+    return Report(_TITLE, ranking.finding(), sections)
 
 
 def _batch_table(fit: FactorFit) -> pd.DataFrame:

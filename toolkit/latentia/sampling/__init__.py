@@ -1,1 +1,1 @@
-"""What the samplers of both engines share: running chains, and judging them."""
+"""What both engines share in running many jobs: chains, folds and convergence."""

@@ -59,7 +59,7 @@ def run_jobs(
     items: Iterable[Item],
     n_jobs: int,
     plugins: Iterable[Plugin],
-    on_step: Callable[[], object],
+    on_step: Callable[[], object] = lambda: None,
 ) -> list[Outcome]:
     """Each job gets one BLAS thread, so its result does not depend on where it runs."""
     items, watch = list(items), Watch(on_step)

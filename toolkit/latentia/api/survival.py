@@ -1,0 +1,104 @@
+"""Relate a BFR's factors to survival."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from latentia.api.base import Result, fresh_seed, part, whole_number
+from latentia.api.schedule import job_count
+from latentia.biomarkers import risk
+from latentia.contracts import InputError, Outcome, OutcomeModel, PluginError
+from latentia.contracts.errors import counted
+from latentia.contracts.registry import resolve
+from latentia.data.labels import align
+from latentia.data.trial import read_outcome
+from latentia.factors.result import FactorFit
+from latentia.sampling.jobs import run_jobs
+
+if TYPE_CHECKING:
+    from latentia.output.page import Report
+
+_LEAST_EVENTS = 10
+
+
+class Survival(Result):
+    """What `BFR.survival` returns."""
+
+    factors: pd.DataFrame = part("factors", "Each factor's own hazard ratio, and its weight.")
+    risk: pd.Series = part("risk", "Each sample's log relative hazard, from folds without it.")
+    standard_error: float = part("standard_error", "Of `concordance`, over patients.")
+
+    @property
+    def concordance(self) -> float:
+        """Cross-validated, over pairs within a batch, and averaged over the repeats."""
+        return float(self._fitted.result.concordances.mean())
+
+    def predict(self, scores: Any) -> Any:
+        """The log relative hazard of samples with these factor scores, from `BFR.transform`."""
+        weights = self.factors["weight"]
+        labelled = isinstance(scores, pd.DataFrame)
+        if np.shape(scores)[1:] != weights.shape or (
+            labelled and set(scores) != set(weights.index)
+        ):
+            raise InputError(
+                f"Pass the scores of the fit's {len(weights)} factors, from transform."
+            )
+        return (scores @ weights).rename("risk") if labelled else scores @ weights.to_numpy()
+
+    def _report(self) -> "Report":
+        from latentia.output.survival_report import survival_report
+
+        return survival_report(self._fitted.result)
+
+
+def relate(fit: FactorFit, time: Any, event: Any, **options: Any) -> Survival:
+    """`options` are the keywords of `BFR.survival`."""
+    n_folds, seed = (
+        whole_number("n_folds", options["n_folds"], 2),
+        fresh_seed(options["random_state"]),
+    )
+    n_repeats, model = (
+        whole_number("n_repeats", options["n_repeats"], 1),
+        resolve("test", options["model"]),
+    )
+    if not isinstance(model, OutcomeModel) or model.outcome != "survival":
+        raise PluginError(f"'{model.name}' is not an outcome model for survival.")
+    if not len(fit.factors):
+        raise InputError("The fit has no factors to relate to survival.")
+    times, censored = _read(fit, time, event, options["event_value"])
+    known = ~np.isnan(times)
+    outcome = Outcome(times, censored, np.zeros(len(times)), fit.design.batch).subset(known)
+    if (events := int((~outcome.censored).sum())) < max(_LEAST_EVENTS, n_folds):
+        raise InputError(f"With {counted(events, 'event')}, there are too few to cross-validate.")
+    given = model, outcome, fit.scores[known], fit.model.loadings @ fit.model.loadings.T
+    risks = run_jobs(
+        lambda folds, _: risk.held_out_risk(*given, folds),
+        risk.draw_folds(outcome, n_folds, n_repeats, seed),
+        job_count(options["n_jobs"]),
+        [model],
+    )
+    values, errors = np.transpose([risk.concordance_of(outcome, each) for each in risks])
+    held_out = pd.Series(np.nan, fit.samples, name="risk")
+    held_out[known] = np.mean(risks, axis=0)
+    table, batch = risk.factor_table(*given, fit.factors), fit.batches[fit.design.batch]
+    result = risk.RiskFit(
+        table, held_out, values, errors.mean(), times, censored, pd.Series(batch, fit.samples)
+    )
+    notes = []
+    if not known.all():
+        notes.append(f"Left out {counted((~known).sum(), 'sample')} without a time or an event.")
+    options |= {"model": model.name, "random_state": seed}
+    return Survival()._store(result, [model], notes, **options)._announce()
+
+
+def _read(fit: FactorFit, time: Any, event: Any, event_value: Any) -> tuple[Any, Any]:
+    # The event keeps its name, which may show that it is coded in reverse.
+    names = "the time", str(getattr(event, "name", None) or "event")
+    table = pd.concat(
+        [align(v, fit.samples, fit.labelled, k) for k, v in (("time", time), ("event", event))],
+        axis=1,
+    )
+    if table.shape[1] != 2:
+        raise InputError("time and event each take one value for each sample.")
+    return read_outcome(table.set_axis(names, axis=1), *names, event_value, "survival")[1:]

@@ -1,0 +1,108 @@
+"""From a user's table and design to a labelled fit, and the notes on it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentia.contracts import Array, Plugin
+from latentia.data.annotated import stored_matrix
+from latentia.data.design import Design, Encoding
+from latentia.data.rows import Rows
+from latentia.data.samples import Samples, learn_samples
+from latentia.data.screening import skew_notes, why_not_plain
+from latentia.data.stored import Stored
+from latentia.factors.fit import Settings, check_size, fit_factors
+from latentia.factors.predict import Prediction, StoredPrediction
+from latentia.factors.remarks import remarks
+from latentia.factors.result import FactorFit
+from latentia.sampling.jobs import Schedule
+
+_SCREENED_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Training:
+    source: Samples | Stored
+    index: pd.Index
+    variables: pd.Index
+    labelled: bool
+    empty: Array
+    """The plain columns that are wholly missing."""
+    notes: list[str]
+
+    @classmethod
+    def read(cls, X: Any, types: Any, events: Any, size_factor: Any) -> "Training":
+        """A stored matrix stays where it is, unless it has hidden cells."""
+        if (stored := stored_matrix(X)) is not None:
+            check_size(stored.shape, copies=0)
+            all_real = isinstance(types, str) and types == "real"
+            reason, empty = why_not_plain(stored, all_real)
+            if not (all_real or types is None) or events or size_factor is not None:
+                reason = "types, events or size_factor were given"
+            if reason is None:
+                return cls(stored, stored.samples, stored.variables, stored.labelled, empty, [])
+            X = stored.load(reason)
+        if len(shape := getattr(X, "shape", ())) == 2:
+            check_size(shape, copies=2)
+        samples, notes = learn_samples(X, types, events, size_factor)
+        empty = np.isnan(samples.x[0])
+        empty[empty] = np.isnan(samples.x[:, empty]).all(axis=0)
+        table = samples.table
+        return cls(samples, table.index, table.columns, samples.labelled, empty, notes)
+
+    @property
+    def typed(self) -> Rows | None:
+        return None if isinstance(self.source, Stored) else self.source.typed
+
+    @property
+    def plugins(self) -> list[Plugin]:
+        return self.typed.plugins if self.typed else []
+
+    def skew_notes(self, design: Design) -> list[str]:
+        if isinstance(self.source, Stored):
+            rows = slice(_SCREENED_ROWS)
+            batch = np.unique(design.batch[rows], return_inverse=True)[1]
+            return skew_notes(self.source.part(rows).astype(float), batch)
+        x = self.source.x
+        return skew_notes(x, design.batch) if x.shape[1] > len(self.variables) / 2 else []
+
+
+def learn(
+    data: Training,
+    encoding: Encoding,
+    design: Design,
+    settings: Settings,
+    plan: Schedule,
+    seed: int,
+) -> tuple[FactorFit, list[str]]:
+    source, typed = data.source, data.typed
+    x, layout = (source, None) if isinstance(source, Stored) else (source.x, source.layout)
+    found = fit_factors(x, typed, design, encoding.batches is not None, settings, plan, seed)
+    if layout is not None and typed is not None:
+        layout = layout.with_parameters(found.parameters)
+        typed = Rows(layout.schema.blocks, typed.cells, typed.size)
+    fit = FactorFit(
+        model=found.model,
+        encoding=encoding,
+        design=design,
+        scores=np.empty(0),
+        samples=data.index,
+        variables=data.variables,
+        labelled=data.labelled,
+        empty=np.pad(data.empty, (0, len(found.model.scale) - len(data.empty))),
+        objective=np.array(found.run.trace),
+        converged=found.run.converged,
+        layout=layout,
+        n_seen=found.n_seen,
+        draws=found.draws,
+        seed=seed,
+    )
+    if isinstance(source, Stored):
+        fit = replace(fit, scores=StoredPrediction(fit, source, design, None).scores)
+    else:
+        fit = replace(fit, scores=Prediction(fit, replace(source, typed=typed), design).scores)
+    # A low cap is a choice, and EM often keeps all it is given. The default cap is neither.
+    capped = settings.method != "em" and len(fit.factors) == settings.n_factors >= 100
+    return fit, data.notes + remarks(fit, found.flat, capped)
