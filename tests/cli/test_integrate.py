@@ -59,7 +59,7 @@ def test_it_overwrites_only_with_force(integrate, tmp_path):
     [
         (("--batch", "studdy"), "Did you mean 'study'?"),
         (("--prior", "nope"), "no prior named 'nope'"),
-        (("--meta", "absent.csv"), "absent.csv cannot be read"),
+        (("--meta", "absent.csv"), "no file 'absent.csv'"),
     ],
 )
 def test_bad_input_is_one_message_and_status_2(integrate, tmp_path, extra, message):

@@ -39,6 +39,7 @@ def read(tmp_path):
         CLEAN.replace(",,", ",.,"),
         CLEAN.replace("-", "−"),
         CLEAN.replace("é", "e\u0301"),
+        CLEAN.replace("1.25", "１．２５"),
         CLEAN.rstrip(),
     ],
 )
@@ -64,6 +65,7 @@ def test_a_title_is_skipped_and_mentioned(read, title):
         (CLEAN.encode("cp1252"), "Windows"),
         (CLEAN + "10,33\n", "'10,33' has 2 fields"),
         ("id\tx\na\t1,250\nb\t2,500\n", "decimals or thousands"),
+        (CLEAN + "Total,109,0.75,\n", "'Total', looks like a summary"),
         ("", "does not hold a table"),
         ("id,x\n", "does not hold a table"),
     ],
@@ -71,3 +73,10 @@ def test_a_title_is_skipped_and_mentioned(read, title):
 def test_the_cause_is_named(read, content, cause):
     with pytest.raises(lt.InputError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize("style", ["{:,}", "{} mg", "{}%", "{},5"])
+def test_numbers_with_units_or_separators_never_become_labels(style):
+    table = pd.DataFrame({"mass": [style.format(1000 + i % 15) for i in range(60)], "x": range(60)})
+    with pytest.raises(lt.InputError, match="'mass' holds numbers written with units"):
+        lt.GLFM().fit(table)

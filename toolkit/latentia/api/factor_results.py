@@ -8,6 +8,7 @@ import pandas as pd
 from latentia.api.base import Estimator, one_of, proportion
 from latentia.api.survival import Survival, relate
 from latentia.contracts import Array, InputError
+from latentia.contracts.extras import optional
 from latentia.factors.draws import QUANTITIES, FactorDraws, quantiles
 from latentia.factors.result import FactorFit
 from latentia.sampling.convergence import diagnose
@@ -65,8 +66,6 @@ class FactorResults(Estimator):
 
     def to_arviz(self) -> Any:
         """The draws as ArviZ's DataTree, aligned in the factors' sign and order."""
-        from arviz_base import from_dict
-
         fit, draws = self._fit, self._posterior()
         dims = {
             "loadings": ["factor", "variable"],
@@ -77,7 +76,7 @@ class FactorResults(Estimator):
         }
         labels = fit.factors, fit.columns, fit.samples, fit.encoding.terms, fit.batches
         names = "factor", "variable", "observation", "term", "batch"
-        return from_dict(
+        return optional("arviz_base", "arviz").from_dict(
             {"posterior": draws.traces | {name: draws.in_units(fit.model, name) for name in dims}},
             coords={name: list(map(str, index)) for name, index in zip(names, labels, strict=True)},
             dims=dims,

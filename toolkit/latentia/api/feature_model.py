@@ -9,6 +9,7 @@ import pandas as pd
 from latentia.api.base import Estimator
 from latentia.api.schedule import scheduled
 from latentia.contracts import Prior
+from latentia.contracts.extras import optional
 from latentia.contracts.pairings import prior_for
 from latentia.features.diagnostics import traces
 from latentia.features.predictive import predictive, read_pattern
@@ -104,15 +105,13 @@ class FeatureModel(Estimator):
 
     def to_arviz(self) -> Any:
         """The draws as ArviZ's DataTree. Weights are NaN in a draw that lacks the feature."""
-        from arviz_base import from_dict
-
         fit = self._fit
         latent = fit.schema.latent_columns()
         draws = traces(fit.chains) | {
             "weights": fit.features.weights(fit.chains)[..., latent["position"]],
             "noise_sd": np.stack([chain.sd for chain in fit.chains])[..., latent["position"]],
         }
-        return from_dict(
+        return optional("arviz_base", "arviz").from_dict(
             {"posterior": draws},
             coords={"feature": list(fit.names), "column": latent["label"].astype(str).tolist()},
             dims={"weights": ["feature", "column"], "noise_sd": ["column"]},

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from latentia.cli import studies
-from latentia.cli.options import Force, OutFolder, check_outputs
+from latentia.cli.options import Force, OutFolder, Sheet, check_outputs
 
 
 def adapt(
@@ -19,6 +19,8 @@ def adapt(
     size_factor: studies.SizeFactor = None,
     reference: studies.Reference = None,
     impute: studies.Impute = False,
+    sheet: Sheet = None,
+    meta_sheet: studies.MetaSheet = None,
     force: Force = False,
 ) -> None:
     """Score and correct new samples with an earlier fit, learning any new batches."""
@@ -28,7 +30,7 @@ def adapt(
     check_outputs([out / name for name in outputs], force, [fit, expression, meta or expression])
     if not isinstance(model := load(fit), BFR):
         raise InputError(f"{fit.name} is not a fit from `latentia integrate`.")
-    files = studies.StudyFiles.read(expression, meta)
+    files = studies.StudyFiles.read(expression, meta, sheet, meta_sheet)
     design = files.design(batch, covariates, size_factor)
     model = model.adapt(files.X, **design)
     files.write_corrected(model, design, reference, impute, out)

@@ -9,6 +9,7 @@ from latentia.cli.options import (
     Force,
     OutFolder,
     Seed,
+    Sheet,
     Types,
     check_outputs,
     column_named,
@@ -22,7 +23,7 @@ OUTPUTS = (*(f"{name}.csv" for name in TABLES), "fit.latentia", "report.html")
 
 
 def biomarkers(
-    file: Annotated[Path, typer.Argument(metavar="TRIAL", help="CSV or TSV with a row a patient.")],
+    file: Annotated[Path, typer.Argument(metavar="TRIAL", help="A table with a row a patient.")],
     arm: Annotated[str, typer.Option(metavar="COL", help="The randomised arm.")],
     control: Annotated[str, typer.Option(metavar="LABEL", help="The control arm.")],
     outcome: Annotated[str, typer.Option(metavar="COL", help="The outcome, or the time to it.")],
@@ -51,6 +52,7 @@ def biomarkers(
         typer.Option("--higher-is-better/--lower-is-better", help="To speak of benefit."),
     ] = None,
     fdr: Annotated[float | None, typer.Option(help="The false discovery rate.")] = None,
+    sheet: Sheet = None,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
@@ -59,7 +61,7 @@ def biomarkers(
     from latentia.output.tables import write_csv
 
     check_outputs([out / name for name in OUTPUTS], force, [file])
-    trial = read_table(file)
+    trial = read_table(file, sheet=sheet)
     trial.index += 1  # messages name rows, and people count them from 1
     single = given(arm=arm, outcome=outcome, event=event)
     several = {"markers": markers, "exclude": exclude, "adjust": adjust, "strata": strata}

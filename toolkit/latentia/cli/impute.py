@@ -11,6 +11,7 @@ from latentia.cli.options import (
     Events,
     Force,
     Seed,
+    Sheet,
     Sweeps,
     Types,
     check_outputs,
@@ -22,7 +23,7 @@ from latentia.cli.options import (
 
 
 def impute(
-    file: Annotated[Path, typer.Argument(metavar="TABLE", help="CSV or TSV with a row a sample.")],
+    file: Annotated[Path, typer.Argument(metavar="TABLE", help="A table with a row a sample.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The completed table, as CSV.")],
     types: Types = "",
     events: Events = "",
@@ -30,19 +31,22 @@ def impute(
     prior: Annotated[str | None, typer.Option(help="See `latentia plugins`.")] = None,
     n_sweeps: Sweeps = None,
     n_chains: Chains = None,
+    sheet: Sheet = None,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
     """Fill the gaps in a table of mixed types. The fit and a report are written beside it."""
-    from latentia import GLFM, read_table
+    from latentia import GLFM, InputError, read_table
     from latentia.contracts.errors import counted, listing
     from latentia.data.files import read_text_table
     from latentia.data.labels import as_text, is_missing
     from latentia.output.tables import write_csv
 
+    if out.suffix.lower() not in ("", ".csv", ".txt"):
+        raise InputError(f"--out is written as CSV, so it should end in .csv, not {out.suffix}.")
     saved, report = out.with_name(f"{out.stem}.latentia"), out.with_name(f"{out.stem}-report.html")
     check_outputs([out, saved, report], force, [file])
-    table = read_table(file)
+    table = read_table(file, sheet=sheet)
     table.index += 1  # messages name rows, and people count them from 1
     used = table.drop(columns=columns_named(table, exclude, "--exclude", file))
     model = GLFM(
@@ -54,7 +58,7 @@ def impute(
     filled = model.fit(used).impute()
 
     # Every cell that was there goes back as it was typed: 007 stays 007.
-    result, by_type, count = read_text_table(file), defaultdict(list), 0
+    result, by_type, count = read_text_table(file, sheet), defaultdict(list), 0
     for name, kind in model.types_.items():
         gaps = is_missing(table[name]).to_numpy()
         result.loc[gaps, name] = [as_text(value) for value in filled[name][gaps]]

@@ -11,6 +11,7 @@ from latentia.cli.options import (
     Force,
     OutFolder,
     Seed,
+    Sheet,
     Sweeps,
     Types,
     check_outputs,
@@ -57,6 +58,8 @@ def integrate(
     max_iter: Annotated[int | None, typer.Option(help="The most iterations.")] = None,
     n_sweeps: Sweeps = None,
     n_chains: Chains = None,
+    sheet: Sheet = None,
+    meta_sheet: studies.MetaSheet = None,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
@@ -75,7 +78,7 @@ def integrate(
     outputs = [*OUTPUTS, studies.corrected_name(expression), *["choice.csv"] * bool(candidates)]
     outputs += _INTERVALS * ("gibbs" in listed.get("method", ())) + _SURVIVAL * (time is not None)
     check_outputs([out / name for name in outputs], force, [expression, meta or expression])
-    files = studies.StudyFiles.read(expression, meta)
+    files = studies.StudyFiles.read(expression, meta, sheet, meta_sheet)
     design = files.design(batch, covariates, size_factor)
     outcome = files.column(time, "--time"), files.column(event, "--event")
     options = {name: values[0] for name, values in listed.items() if name not in candidates}

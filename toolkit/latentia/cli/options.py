@@ -16,6 +16,7 @@ Types = Annotated[
     str,
     typer.Option(metavar="COL=TYPE,…", help="Such as 'visits=real,grade=low<mid<high'."),
 ]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="In a workbook with several.")]
 Events = Annotated[
     str, typer.Option(metavar="TIME=EVENT,…", help="Censored times and their event columns.")
 ]

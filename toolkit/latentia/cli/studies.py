@@ -17,6 +17,7 @@ Expression = Annotated[
 Meta = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A row a sample. By default, AnnData's obs.")
 ]
+MetaSheet = Annotated[str | None, typer.Option(metavar="NAME", help="The same, for --meta.")]
 Batch = Annotated[str, typer.Option(metavar="COL", help="The column that names the batch.")]
 Covariates = Annotated[
     str, typer.Option(metavar="COL,…", help="Columns whose effects must be kept.")
@@ -39,7 +40,9 @@ class StudyFiles:
     transposed: bool
 
     @classmethod
-    def read(cls, expression: Path, meta: Path | None) -> "StudyFiles":
+    def read(
+        cls, expression: Path, meta: Path | None, sheet: str | None, meta_sheet: str | None
+    ) -> "StudyFiles":
         from latentia import InputError, read_table
         from latentia.data.annotated import SUFFIXES, read_annotated
         from latentia.data.studies import match_samples
@@ -47,15 +50,17 @@ class StudyFiles:
         if expression.suffix in SUFFIXES:
             X = read_annotated(expression)
             samples = (
-                X.obs if meta is None else match_samples(X.obs[[]], read_table(meta, index=True))[0]
+                X.obs
+                if meta is None
+                else match_samples(X.obs[[]], read_table(meta, index=True, sheet=meta_sheet))[0]
             )
             return cls(X, samples, expression, meta or expression, False)
         if meta is None:
             raise InputError(
                 f"Pass --meta, a table with a row for each sample of {expression.name}."
             )
-        values = read_table(expression, index=True)
-        samples, transposed = match_samples(values, read_table(meta, index=True))
+        values = read_table(expression, index=True, sheet=sheet)
+        samples, transposed = match_samples(values, read_table(meta, index=True, sheet=meta_sheet))
         return cls(values.T if transposed else values, samples, expression, meta, transposed)
 
     @property

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from latentia.contracts import InputError
+from latentia.contracts.extras import optional
 from latentia.data.frames import is_anndata
 from latentia.data.stored import Stored, is_stored
 from latentia.data.trial import names_in
@@ -53,14 +54,13 @@ def annotated(like: Any, values: Any, scores: Any, loadings: pd.DataFrame) -> An
 
 def read_annotated(path: Path) -> Any:
     """An .h5ad file or a Zarr store. A large matrix stays on disk."""
-    import anndata
-    import h5py
-    import zarr
-
+    anndata, h5py, zarr = (optional(name, "anndata") for name in ("anndata", "h5py", "zarr"))
     try:
         group = zarr.open_group(path, mode="r") if path.suffix == ".zarr" else h5py.File(path)
         obs, var = (anndata.io.read_elem(group[name]) for name in ("obs", "var"))
-        matrix: Any = group["X"]
+        if not len(var):
+            return anndata.AnnData(obs=obs)
+        matrix = group["X"]
         if len(obs) * len(var) <= _MOST_CELLS_IN_MEMORY:
             matrix = anndata.io.read_elem(matrix)
         elif not is_stored(matrix):

@@ -13,6 +13,7 @@ from latentia.contracts.errors import listing
 
 MISSING_MARKS = ("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", ".", "?")
 """Text that stands for a missing value. "None" and "-" are often real labels, so are not here."""
+_DRESSED_NUMBER = r"[-+$€£]?(\d{1,3}([,' \xa0]\d{3})+|\d+)([.,]\d+)?( ?%| [^\d\s]{1,8})?"
 
 
 def is_missing(values: pd.Series) -> pd.Series:
@@ -32,8 +33,12 @@ def as_numbers(values: pd.Series) -> tuple[pd.Series, pd.Series]:
     if pd.api.types.is_numeric_dtype(values):
         return values.astype(float), values.iloc[:0]
     numbers = pd.to_numeric(values.astype(object), errors="coerce").astype(float)
-    if (left := numbers.isna().to_numpy()).any():  # perhaps for a typeset minus sign
-        retyped = values[left].astype(str).str.replace("−", "-").astype(object)
+    if (
+        left := numbers.isna().to_numpy()
+    ).any():  # perhaps for a typeset minus sign or full-width digits
+        retyped = (
+            values[left].astype(str).str.normalize("NFKC").str.replace("−", "-").astype(object)
+        )
         numbers[left] = pd.to_numeric(retyped, errors="coerce").to_numpy(dtype=float)
     return numbers, values[numbers.isna() & ~is_missing(values)]
 
@@ -119,4 +124,9 @@ def refuse_mostly_numeric(values: pd.Series, what: str) -> None:
         raise InputError(
             f"{what} holds numbers, except for {listing(words.unique())} in the rows "
             f"{listing(words.index)}. Correct those cells, or make the column a categorical."
+        )
+    if words.nunique() > 10 and words.astype(str).str.fullmatch(_DRESSED_NUMBER).mean() > 0.5:
+        raise InputError(
+            f"{what} holds numbers written with units or separators, such as "
+            f"{listing(words.unique(), 3)}. Write them as plain numbers, or leave it out."
         )

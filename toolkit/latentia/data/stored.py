@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from latentia.contracts import Array, InputError
+from latentia.contracts.extras import optional
 from latentia.contracts.limits import require_memory
 
 Sums = dict[Any, Array]
@@ -79,9 +80,7 @@ class Stored:
 
     def _tasks(self, work: Callable[[int, Array], Any]) -> list[tuple[int, Any]]:
         """Each chunk's length, and a task that calls `work` with its first row and its cells."""
-        from dask import delayed
-
-        (n, p), tasks = self.shape, []
+        (n, p), tasks, delayed = self.shape, [], optional("dask", "dask").delayed
         if self._scheduler is None:
             array = self.array.rechunk({1: -1})
             shared, first = delayed(work, traverse=False, pure=False), 0  # sent once to each worker
@@ -96,9 +95,7 @@ class Stored:
         return [(min(step, n - i), read(i, min(i + step, n))) for i in range(0, n, step)]
 
     def fold(self, work: Callable[[int, Array], Sums], combine: np.ufunc = np.add) -> Sums:
-        from dask import delayed
-
-        parts = [task for _, task in self._tasks(work)]
+        parts, delayed = [task for _, task in self._tasks(work)], optional("dask", "dask").delayed
         while len(parts) > 1:  # as a tree, so that few partial sums are alive at once
             groups = (parts[i : i + _FAN_IN] for i in range(0, len(parts), _FAN_IN))
             parts = [delayed(merged)(group, combine) for group in groups]
@@ -106,9 +103,7 @@ class Stored:
 
     def map(self, work: Callable[[int, Array], Array], dtype: Any) -> Any:
         """A Dask array of the same shape, which is computed only when it is read or written."""
-        import dask.array as da
-
-        p = self.shape[1]
+        p, da = self.shape[1], optional("dask.array", "dask")
         return da.concatenate(
             [da.from_delayed(task, (m, p), dtype) for m, task in self._tasks(work)]
         )
