@@ -10,13 +10,14 @@ dependencies:
   - r-generics
   - r-ggplot2
   - r-reticulate>=1.41
-  - r-survival
   - r-withr
   # To build and check the R package
+  - r-callr
   - r-knitr
   - r-lintr
-  - r-litedown
+  - r-rmarkdown
   - r-roxygen2
+  - r-survival
   - r-testthat
   - r-tibble
   - pip:

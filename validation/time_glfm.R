@@ -1,4 +1,4 @@
-# Run a copy of GLFM that the user has installed, print the seconds it took, and save its imputation.
+# Run the user's own copy of GLFM, print the seconds it took, and save its imputation.
 # Usage: Rscript time_glfm.R SOURCE_FOLDER X.csv LETTERS Z.csv SWEEPS FILLED.csv
 # Labels are coded from 1, and −1 is missing. A dash for FILLED.csv times the sampler alone.
 arguments <- commandArgs(trailingOnly = TRUE)

@@ -92,7 +92,7 @@ class Converter:
         columns = []
         for name, column in zip(names, value.values, strict=True):
             try:
-                columns.append(_restored(column_from_r(column), hints.get(f"column {name}")))
+                columns.append(_restored(self._column_from_r(column), hints.get(f"column {name}")))
                 if len(columns[-1]) != len(rows):
                     raise InputError("It is a matrix. Give each of its columns a place of its own.")
             except InputError as error:
@@ -100,6 +100,11 @@ class Converter:
         table = pd.DataFrame(dict(enumerate(columns)), range(len(rows)))
         rows = pd.Index(_restored(rows, hints["index"])) if "index" in hints else rows
         return table.set_axis(rows.rename(hints.get("index name"))).set_axis(names, axis=1)
+
+    def _column_from_r(self, column: RValue) -> Any:
+        if column.type != "list" or set(column.attribute("class")) - {"AsIs"}:
+            return column_from_r(column)
+        return pd.Series([column_from_r(cell).tolist() for cell in column.values], dtype=object)
 
     def to_r(self, value: Any) -> RValue:
         match value:
@@ -164,7 +169,11 @@ class Converter:
         else:
             rows = text(*index)
         attributes = _names(table.columns) | {"class": text("data.frame"), "row.names": rows}
-        return RValue("list", [column_to_r(column) for _, column in table.items()], attributes)
+        return RValue("list", [self._column_to_r(c) for _, c in table.items()], attributes)
+
+    def _column_to_r(self, column: pd.Series) -> RValue:
+        nested = column.dtype == object and any(isinstance(cell, list) for cell in column)
+        return self._list_to_r(column) if nested else column_to_r(column)
 
     def matrix_to_r(self, table: pd.DataFrame) -> RValue:
         rows = RValue("NULL") if self._is_numbered(table.index) else text(*table.index.tolist())

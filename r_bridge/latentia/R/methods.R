@@ -1,0 +1,93 @@
+#' Summarise and predict from a fit
+#'
+#' * `predict()` gives each row's factor scores or feature probabilities, its fitted mean, or its
+#'   log density.
+#' * `fitted()` and `residuals()` split a [bfr()]'s data into the fitted mean and the noise.
+#' * `coef()` gives a [bfr()]'s covariate effects, a feature model's weights, a comparison's effect
+#'   sizes, or the markers' estimates.
+#'
+#' @param object,x A fit or result.
+#' @param type What to predict. Only a [bfr()] has a `"response"`.
+#' @param ... The `batch` and `covariates` of `newdata`.
+#' @inheritParams correct
+#' @returns A matrix of scores, a table like the data, or a vector of log densities.
+#' @examplesIf has_latentia()
+#' studies <- simulate_studies(100, 60, n_factors = 3)
+#' fit <- bfr(studies$X, studies$batch, studies$covariates)
+#' summary(fit)
+#' head(coef(fit))
+#' sd(residuals(fit))
+#' predict(fit, studies$X[1:2, ], batch = studies$batch, covariates = studies$covariates)
+#' @export
+predict.latentia_fit <- function(object, newdata = NULL,
+                                 type = c("scores", "response", "log_density"), ...) {
+  type <- match.arg(type)
+  if (type == "scores" && is.null(newdata) && ...length() == 0) {
+    return(object[["scores"]] %||% object[["membership"]] %||% fail("This result has no scores."))
+  }
+  name <- c(scores = "transform", response = "reconstruct", log_density = "score_samples")[[type]]
+  on_rows(name, object, newdata, ..., same_shape = type == "response")
+}
+
+#' @rdname predict.latentia_fit
+#' @export
+fitted.latentia_fit <- function(object, newdata = NULL, ...) {
+  stats::predict(object, newdata, "response", ...)
+}
+
+#' @rdname predict.latentia_fit
+#' @export
+residuals.latentia_fit <- function(object, newdata = NULL, ...) {
+  mean <- stats::fitted(object, newdata, ...)
+  observed <- if (is.null(newdata)) object$data$X else with_rows(newdata, ...)$X
+  like(as.matrix(observed) - as.matrix(mean), observed)
+}
+
+#' @rdname predict.latentia_fit
+#' @export
+coef.latentia_fit <- function(object, ...) {
+  object[["coef"]] %||% object[["weights"]] %||% object[["effect_size"]]
+}
+
+#' @export
+coef.latentia_biomarkers <- function(object, ...) {
+  markers <- intersect(rownames(object$columns), rownames(object$predictive))
+  estimates <- function(table) stats::setNames(table$estimate, rownames(table))[markers]
+  do.call(cbind, lapply(object[c("predictive", "prognostic")], estimates))
+}
+
+#' @rdname predict.latentia_fit
+#' @export
+print.latentia_fit <- function(x, ...) {
+  lines <- c(strsplit(x$finding, "\n")[[1]], sprintf("Note: %s", x$notes))
+  writeLines(strwrap(lines, exdent = 2))
+  invisible(x)
+}
+
+#' @rdname predict.latentia_fit
+#' @export
+summary.latentia_fit <- function(object, ...) {
+  table <- switch(class(object)[1],
+    latentia_bfr = data.frame(
+      variance_explained = object$variance_explained, variables = colSums(object$inclusion > 0.5)
+    ),
+    latentia_biomarkers = selected_markers(tidy(object)),
+    latentia_comparison = data.frame(significant = rowSums(object$significant)),
+    data.frame(Filter(length, list(
+      share = colMeans(object$membership), presence = object$presence, kind = object$feature_kind
+    )))
+  )
+  structure(c(object[c("finding", "notes")], list(table = table)), class = "summary.latentia_fit")
+}
+
+selected_markers <- function(table) {
+  shown <- c("marker", "role", "estimate", "conf.low", "conf.high", "q.value", "via")
+  data.frame(table[table$selected, shown], row.names = NULL)
+}
+
+#' @export
+print.summary.latentia_fit <- function(x, digits = 3, ...) {
+  print.latentia_fit(x)
+  if (nrow(x$table)) print(x$table, digits = digits, ...)
+  invisible(x)
+}

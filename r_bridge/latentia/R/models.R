@@ -1,0 +1,164 @@
+#' Merge studies by Bayesian factor regression
+#'
+#' Estimates sparse factors, covariate effects, and each batch's mean and noise together, and
+#' learns how many factors there are.
+#'
+#' @param x A matrix or data frame with samples in rows. Samples may be the columns of a
+#'   `SummarizedExperiment`, or of a table whose column names are the IDs of `batch`.
+#' @param batch A label for each sample, or a 0/1 matrix with a column for each batch.
+#' @param covariates A data frame, matrix or vector. Like `batch`, it is matched to `x` by names if
+#'   both have them, and otherwise by position. With a `SummarizedExperiment`, either may name
+#'   columns of its `colData`.
+#' @param ... Any option of Python's `BFR`, such as `n_factors` (an upper bound), `prior`, `method`
+#'   and `noise`; see [options_of()]. `assay` chooses among a `SummarizedExperiment`'s assays.
+#' @param random_state The seed. By default it is drawn from R's generator, so [set.seed()] works.
+#' @returns A list that survives [saveRDS()], with `scores`, `loadings`, `inclusion`, `coef`,
+#'   `batch_effects`, `noise_variance` and the rest of Python's attributes. Like [lm()], it keeps
+#'   its `data`.
+#' @seealso [correct()], [predict.latentia_fit()], [tidy.latentia_fit()], `vignette("bfr")`
+#' @examplesIf has_latentia()
+#' studies <- simulate_studies(100, 60, n_factors = 3)
+#' fit <- bfr(studies$X, batch = studies$batch, covariates = studies$covariates)
+#' fit
+#' head(fit$loadings)
+#' @export
+bfr <- function(x, batch = NULL, covariates = NULL, ..., random_state = new_seed()) {
+  fit_model("BFR", with_rows(x, batch = batch, covariates = covariates, ...), random_state)
+}
+
+#' Find latent features in a table of mixed types
+#'
+#' `glfm()` fits the general latent feature model to a table with gaps. `cibp()` fits the
+#' case-control Indian buffet process: global features, and features that only treated patients
+#' hold.
+#'
+#' @param x A data frame or matrix with a row for each sample. A factor is categorical, and an
+#'   ordered factor is ordinal.
+#' @param arm,control The name of the arm's column, and the label of the controls.
+#' @param ... Any option of Python's `GLFM` or `CIBP`, such as `types = c(stage = "ordinal")`,
+#'   `prior`, `n_sweeps`, `n_chains`, and for `cibp()` `outcome`, `event` and `exclude`; see
+#'   [options_of()].
+#' @inheritParams bfr
+#' @returns A list that survives [saveRDS()], with `membership`, `weights`, `types` and the rest of
+#'   Python's attributes.
+#' @seealso [impute()], [patterns()], [compare()], `vignette("glfm")`, `vignette("cibp")`
+#' @examplesIf has_latentia()
+#' glfm(airquality, n_sweeps = 200)
+#'
+#' trial <- simulate_trial(n_markers = 20)$table
+#' cibp(trial, arm = "arm", control = "placebo", outcome = "outcome", n_sweeps = 200)
+#' @export
+glfm <- function(x, ..., random_state = new_seed()) {
+  fit_model("GLFM", with_rows(x, ...), random_state)
+}
+
+#' @rdname glfm
+#' @export
+cibp <- function(x, arm, control, ..., random_state = new_seed()) {
+  fit_model("CIBP", with_rows(x, arm = arm, control = control, ...), random_state)
+}
+
+#' Find prognostic and predictive biomarkers in a randomised trial
+#'
+#' Says which baseline markers are linked to the controls' outcome, and which change the effect of
+#' treatment, at a stated false discovery rate.
+#'
+#' @param formula Such as `Surv(months, died) ~ . - id + adjust(age) + strata(site)`. The right
+#'   side names the markers, where `.` is every column that has no other role. Without a formula,
+#'   name the columns with `outcome`, `event`, `markers` and `exclude`.
+#' @param data A data frame with a row for each patient. It may also come first, as from a pipe.
+#' @param arm,control The name of the arm's column, and the label of the controls.
+#' @param ... Any option of Python's `find_biomarkers`, such as `fdr`, `treated` and
+#'   `higher_is_better`; see [options_of()].
+#' @inheritParams bfr
+#' @returns A list with the data frames `predictive`, `prognostic`, `features` and `subgroups`,
+#'   the `treatment_effect`, and the rest of Python's attributes. `trial_model()` fits the
+#'   [cibp()] of the same markers and outcome.
+#' @seealso [report()], `vignette("biomarkers")`
+#' @examplesIf has_latentia()
+#' trial <- simulate_trial(400, 20, outcome = "survival")$table
+#' found <- find_biomarkers(Surv(outcome, event) ~ ., trial, arm = "arm", control = "placebo")
+#' found
+#' head(found$predictive)
+#' @export
+find_biomarkers <- function(formula = NULL, data = NULL, arm, control, ...,
+                            random_state = new_seed()) {
+  args <- list(arm = arm, control = control, ...)
+  args <- if (inherits(formula, "formula")) {
+    formula_arguments(formula, data, args)
+  } else if (inherits(data, "formula")) {
+    formula_arguments(data, formula, args)
+  } else if (is.null(formula) || is.null(data)) {
+    c(list(trial = data %||% formula), args)
+  } else {
+    fail("formula must be a formula, such as outcome ~ ., not a ", class(formula)[1], ".")
+  }
+  fit_model("find_biomarkers", args, random_state)
+}
+
+#' @rdname find_biomarkers
+#' @param found What `find_biomarkers()` returned.
+#' @export
+trial_model <- function(found) {
+  fit <- invoke("model", list(), check_fit(found))
+  fit$data <- list(X = found$data$trial)
+  fit
+}
+
+fit_model <- function(name, data, random_state) {
+  fit <- invoke(name, c(data, list(random_state = random_state)))
+  fit$data <- Filter(Negate(is.null), data)
+  fit
+}
+
+#' Simulate data with a known truth
+#'
+#' Studies with batch effects, a table of mixed types with gaps, or a randomised trial.
+#'
+#' @param ... The sizes, rows first, and any other option of the Python function of the same name;
+#'   see [options_of()].
+#' @inheritParams bfr
+#' @returns A list of the data (`X`, `batch` and `covariates`, or `table`) and the truth.
+#' @examplesIf has_latentia()
+#' str(simulate_studies(50, 20, n_factors = 2))
+#' head(simulate_table(50, 6)$table)
+#' simulate_trial(outcome = "binary")$predictive
+#' @export
+simulate_studies <- function(..., random_state = new_seed()) {
+  invoke("simulate_studies", list(..., random_state = random_state))
+}
+
+#' @rdname simulate_studies
+#' @export
+simulate_table <- function(..., random_state = new_seed()) {
+  invoke("simulate_table", list(..., random_state = random_state))
+}
+
+#' @rdname simulate_studies
+#' @export
+simulate_trial <- function(..., random_state = new_seed()) {
+  invoke("simulate_trial", list(..., random_state = random_state))
+}
+
+#' List the options of a function
+#'
+#' Options and their defaults live in Python alone. This shows them, with their help. Python's
+#' `None` is `NULL`, and a dict is a named list or vector.
+#'
+#' @param name The name of one of this package's functions, such as `"bfr"` or `"compare"`.
+#' @returns The text, invisibly.
+#' @examplesIf has_latentia()
+#' options_of("bfr")
+#' @export
+options_of <- function(name) {
+  text <- invoke("describe", list(as.list(python_names)[[name]] %||% name))
+  cat(text, "\n")
+  invisible(text)
+}
+
+# Where R's name differs from Python's.
+python_names <- c(
+  bfr = "BFR", glfm = "GLFM", cibp = "CIBP", trial_model = "model", predict = "transform",
+  fitted = "reconstruct", draws = "to_arviz", read_fit = "load", write_fit = "save",
+  read_data = "read_table"
+)

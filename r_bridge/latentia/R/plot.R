@@ -1,0 +1,58 @@
+utils::globalVariables(".data")
+
+#' Plot a fit
+#'
+#' A heat map of the loadings, the weights or the effect sizes; for [find_biomarkers()], the
+#' strongest markers with their intervals.
+#'
+#' @param x A fit or result.
+#' @param y The name of another of its matrices, such as `"inclusion"`, `"scores"` or
+#'   `"membership"`; or `"prognostic"` for those markers.
+#' @param n The most markers to show.
+#' @param ... Not used.
+#' @returns A ggplot.
+#' @examplesIf has_latentia()
+#' fit <- bfr(simulate_studies(100, 60, n_factors = 3, n_batches = 0)$X)
+#' plot(fit)
+#' plot(fit, "inclusion")
+#' @export
+plot.latentia_fit <- function(x, y = NULL, ...) {
+  y <- y %||% intersect(c("loadings", "weights", "effect_size"), names(x))[1]
+  values <- as.matrix(x[[match.arg(y, names(Filter(function(part) length(dim(part)) == 2, x)))]])
+  if (ncol(values) > nrow(values)) values <- t(values)
+  cells <- data.frame(row = c(row(values)), column = c(col(values)), value = as.numeric(values))
+  ggplot2::ggplot(cells, ggplot2::aes(.data$column, .data$row, fill = .data$value)) +
+    ggplot2::geom_tile() +
+    axis(ggplot2::scale_x_continuous, colnames(values), guide = ggplot2::guide_axis(angle = 45)) +
+    axis(ggplot2::scale_y_reverse, rownames(values)) +
+    ggplot2::scale_fill_gradient2(y, low = "#2166ac", high = "#b2182b") +
+    titled(x)
+}
+
+#' @rdname plot.latentia_fit
+#' @export
+plot.latentia_biomarkers <- function(x, y = c("predictive", "prognostic"), n = 15, ...) {
+  y <- match.arg(y)
+  table <- tidy(x)
+  table <- utils::head(table[table$role == y & is.finite(table$estimate), ], n)
+  table$marker <- factor(table$marker, rev(table$marker))
+  ratio <- any(grepl("ratio", table$scale))
+  ggplot2::ggplot(table, ggplot2::aes(.data$estimate, .data$marker, colour = .data$selected)) +
+    ggplot2::geom_vline(xintercept = as.numeric(ratio), colour = "grey60") +
+    ggplot2::geom_pointrange(ggplot2::aes(xmin = .data$conf.low, xmax = .data$conf.high)) +
+    ggplot2::scale_x_continuous(table$scale[1], transform = if (ratio) "log10" else "identity") +
+    ggplot2::scale_colour_manual(values = c(`FALSE` = "grey50", `TRUE` = "#b2182b")) +
+    ggplot2::labs(y = paste(y, "marker")) +
+    titled(x)
+}
+
+# At most 40 labels, evenly spaced.
+axis <- function(scale, labels, ...) {
+  shown <- which((seq_along(labels) - 1) %% ceiling(length(labels) / 40) == 0)
+  scale(NULL, breaks = shown, labels = as.character(labels[shown]), expand = c(0, 0), ...)
+}
+
+titled <- function(fit) {
+  lines <- strwrap(strsplit(fit$finding, "\n")[[1]], 80, exdent = 2)
+  list(ggplot2::labs(subtitle = paste(lines, collapse = "\n")), ggplot2::theme_minimal())
+}

@@ -1,0 +1,152 @@
+# A Python method of a fit, as an R function.
+method <- function(name) {
+  function(fit, ...) invoke(name, list(...), check_fit(fit))
+}
+
+# The same, for one that returns its table with other values.
+table_method <- function(name) {
+  function(fit, newdata = NULL, ...) on_rows(name, fit, newdata, ..., same_shape = TRUE)
+}
+
+#' Remove batch effects
+#'
+#' `correct()` moves every batch to the average mean and noise, and leaves covariate effects in.
+#' `adapt()` gives a copy of the fit that also knows the new batches among these rows.
+#'
+#' @param fit A fit from [bfr()].
+#' @param newdata Rows like the fitted ones. By default, those.
+#' @param ... The `batch` and `covariates` of `newdata`, and any other option; see [options_of()].
+#' @returns `correct()` returns a table of the class and orientation that it was given, or a matrix
+#'   for a `SummarizedExperiment`.
+#' @examplesIf has_latentia()
+#' studies <- simulate_studies(150, 60, n_factors = 3, n_batches = 3)
+#' x <- studies$X
+#' batch <- studies$batch
+#' late <- batch == "study3"
+#' fit <- bfr(x[!late, ], batch[!late])
+#' corrected <- correct(fit)
+#'
+#' fit <- adapt(fit, x[late, ], batch = batch[late])
+#' corrected <- correct(fit, x, batch = batch)
+#' @export
+correct <- table_method("correct")
+
+#' @rdname correct
+#' @export
+adapt <- function(fit, newdata, ...) {
+  adapted <- on_rows("adapt", fit, newdata, ...)
+  adapted$data <- fit[["data"]]
+  adapted
+}
+
+#' Fill the gaps in a table
+#'
+#' `impute()` gives each gap its predictive mean, its median if ordinal, or its likeliest label.
+#' `sample_imputations()` draws `n` completed tables, for multiple imputation.
+#'
+#' @inheritParams correct
+#' @param fit A fit from [glfm()].
+#' @param n How many tables.
+#' @param ... Any other option, such as `quantile`; see [options_of()].
+#' @returns The table, with its classes and levels as they were, or a list of such tables.
+#' @examplesIf has_latentia()
+#' fit <- glfm(airquality, n_sweeps = 200)
+#' head(impute(fit))
+#' sapply(sample_imputations(fit, 5), function(table) mean(table$Ozone))
+#' @export
+impute <- table_method("impute")
+
+#' @rdname impute
+#' @export
+sample_imputations <- function(fit, n = NULL, newdata = NULL, ...) {
+  tables <- on_rows(name = "sample_imputations", fit, newdata = newdata, n = n, ...)
+  lapply(tables, like, newdata %||% fit[["data"]]$X)
+}
+
+#' Look into a fit
+#'
+#' * `patterns()` counts the combinations of features that rows hold.
+#' * `predictive()` gives one column's distribution under a pattern.
+#' * `diagnostics()` gives R-hat and effective sample sizes.
+#' * `draws()` gives the posterior draws, as arrays of chains by draws by anything else. It needs
+#'   Python's `latentia[arviz]`.
+#'
+#' @param fit A fit from [glfm()] or [cibp()].
+#' @param ... For `predictive()`, the `column`, the `pattern` and optionally `values`.
+#' @returns A data frame, or for `draws()` a list.
+#' @examplesIf has_latentia()
+#' fit <- glfm(iris, n_sweeps = 200)
+#' patterns(fit)
+#' predictive(fit, "Species", "feature1")
+#' diagnostics(fit)
+#' @export
+patterns <- method("patterns")
+
+#' @rdname patterns
+#' @export
+predictive <- method("predictive")
+
+#' @rdname patterns
+#' @export
+diagnostics <- method("diagnostics")
+
+#' @rdname patterns
+#' @export
+draws <- method("to_arviz")
+
+#' Compare the subpopulations of a trial
+#'
+#' `subpopulations()` lists the patterns of features with their patients. `compare()` tests every
+#' variable between them, over posterior draws and resamples.
+#'
+#' @param fit A fit from [cibp()].
+#' @param ... Any option, such as `scheme`, `n_bootstrap`, `fdr` and `tests`; see [options_of()].
+#' @returns `compare()` returns a list with the matrices `effect_size`, `p_value`, `q_value` and
+#'   `significant`, of comparisons by variables.
+#' @examplesIf has_latentia()
+#' trial <- simulate_trial(n_markers = 20)$table
+#' fit <- cibp(trial, arm = "arm", control = "placebo", outcome = "outcome", n_sweeps = 200)
+#' subpopulations(fit)
+#' compare(fit, "rest", n_bootstrap = 20)
+#' @export
+compare <- method("compare")
+
+#' @rdname compare
+#' @export
+subpopulations <- method("subpopulations")
+
+#' Write and read files
+#'
+#' * `report()` writes a self-contained HTML report.
+#' * `write_fit()` and `read_fit()` use the file format of Python's `save` and `load`. Unlike
+#'   [saveRDS()], it leaves out a [bfr()]'s data, and never holds code.
+#' * `read_data()` reads a table as the command line does, whatever its separator and decimal mark.
+#'
+#' @param fit Any fit or result.
+#' @param path A file name.
+#' @param ... For `read_fit()`, the `plugins` written in R that the fit used. For `read_data()`,
+#'   `index = TRUE` if the first column holds the row names.
+#' @returns The readers return a fit and a data frame, and the writers `path`, invisibly.
+#' @examplesIf has_latentia()
+#' fit <- bfr(simulate_studies(100, 60, n_factors = 3, n_batches = 0)$X)
+#' report(fit, tempfile(fileext = ".html"))
+#' read_fit(write_fit(fit, tempfile(fileext = ".latentia")))
+#' @export
+report <- function(fit, path) write_file("report", fit, path)
+
+#' @rdname report
+#' @export
+write_fit <- function(fit, path) write_file("save", fit, path)
+
+#' @rdname report
+#' @export
+read_fit <- function(path, ...) invoke("load", list(path.expand(path), ...))
+
+#' @rdname report
+#' @export
+read_data <- function(path, ...) invoke("read_table", list(path.expand(path), ...))
+
+write_file <- function(name, fit, path) {
+  invoke(name, list(path.expand(path)), check_fit(fit))
+  invisible(path)
+}

@@ -1,0 +1,42 @@
+# Only the structure of a value crosses reticulate, whose own conversions lose NAs and classes.
+# Python gives it its meaning.
+
+pack <- function(x) {
+  if (isS4(x) && !is.function(x)) {
+    x <- if (inherits(x, "DataFrame")) as.data.frame(x, optional = TRUE) else as.matrix(x)
+  }
+  type <- if (is.function(x)) "function" else typeof(x)
+  values <- switch(type,
+    `NULL` = NULL,
+    raw = x,
+    double = if (is.array(x) && !is.object(x)) x else array(as.double(unclass(x))),
+    integer = ,
+    logical = array(as.integer(unclass(x))),
+    character = replace(as.list(enc2utf8(as.character(unclass(x)))), is.na(x), list(NULL)),
+    list = lapply(unname(unclass(x)), pack),
+    `function` = callback(x),
+    fail("An R object of type ", type, " cannot be used here.")
+  )
+  meant <- c("names", "class", "levels", "dim", "dimnames", "row.names", "tzone", "units")
+  kept <- attributes(x)[names(attributes(x)) %in% meant]
+  list(type = type, values = values, attributes = lapply(kept, pack))
+}
+
+callback <- function(f) {
+  function(args, seed) {
+    if (!is.null(seed)) set.seed(seed)
+    pack(do.call(f, unpack(args)))
+  }
+}
+
+unpack <- function(packed) {
+  x <- packed$values
+  x <- switch(packed$type,
+    list = lapply(x, unpack),
+    logical = as.logical(x),
+    character = as.character(replace(x, lengths(x) == 0, NA_character_)),
+    x
+  )
+  # As an assignment, this would copy a large matrix.
+  if (!is.null(x)) `attributes<-`(x, lapply(packed$attributes, unpack))
+}

@@ -1,0 +1,1 @@
+"""Python's end of the R package, which reaches it through reticulate. It needs no rpy2."""

@@ -1,0 +1,47 @@
+"""Read R's arguments as an R user means them."""
+
+from collections.abc import Iterable, Sequence
+from inspect import Parameter
+from typing import Any, get_origin
+
+import numpy as np
+import pandas as pd
+
+from latentia_r.plugins import plugin
+from latentia_r.session.samples import PER_SAMPLE, named_columns
+from latentia_r.values import Converter
+from latentia_r.vectors import RValue
+
+
+class FromR(Converter):
+    first_row = 1
+
+    def from_r(self, value: RValue) -> Any:
+        """An option. R has one kind of vector where Python expects lists, dicts and integers."""
+        if value.inherits("latentia_plugin"):
+            members = Converter().from_r(value)
+            return plugin(members.pop("contract"), **members)
+        if value.inherits("factor") and value.attribute("names") == []:
+            value = self.to_r(pd.Series(self.vector_from_r(value)).astype(object).array)
+        match option := super().from_r(value):
+            case float() if option.is_integer():
+                return int(option)
+            case pd.Series() if not pd.api.types.is_numeric_dtype(option):
+                return option.to_dict()
+            case np.ndarray(ndim=1) | pd.api.extensions.ExtensionArray():
+                return option.tolist()
+        return option
+
+    def argument(self, value: RValue, parameter: Parameter) -> Any:
+        is_vector = value.type != "list" and len(value.attribute("dim")) < 2
+        if parameter.name in PER_SAMPLE and is_vector:
+            values = self.vector_from_r(value)
+            whole = values.dtype == float and np.array_equal(values, np.round(values))
+            return values.astype(int) if whole and parameter.name == "batch" else values
+        option = self.from_r(value)
+        if parameter.name in ("X", "trial", "batch") and isinstance(option, np.ndarray):
+            option = pd.DataFrame(option, self.numbered(len(option)), copy=False)
+        if parameter.name in ("trial", "batch") and isinstance(option, pd.DataFrame):
+            return named_columns(option)
+        several = get_origin(parameter.annotation) in (Sequence, Iterable, list)
+        return [option] if several and not isinstance(option, list) else option

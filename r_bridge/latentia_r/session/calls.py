@@ -1,0 +1,120 @@
+"""Run a function or a method for R. Its own signature says which options there are."""
+
+import re
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import lru_cache
+from inspect import Parameter, Signature, signature
+from io import BytesIO
+from typing import Any
+
+import pandas as pd
+
+import latentia
+from latentia.contracts import InputError, LatentiaWarning, Plugin
+from latentia.contracts.errors import listing
+from latentia_r.session.arguments import FromR
+from latentia_r.session.catalogue import function
+from latentia_r.session.results import ToR
+from latentia_r.session.samples import PER_SAMPLE, match_samples
+from latentia_r.session.wire import Packed, pack, unpack
+from latentia_r.vectors import RValue
+
+_FROM_R, _TO_R = FromR(), ToR()
+
+
+def call(name: str, arguments: Packed, fit: Packed) -> dict[str, Any]:
+    """Errors and warnings return as values, for R to signal as its own."""
+    reply: dict[str, Any] = {}
+    with warnings.catch_warnings(record=True, action="always", category=LatentiaWarning) as caught:
+        try:
+            reply["value"] = pack(_run(name, unpack(arguments), _FROM_R.from_r(unpack(fit))))
+        except Exception as error:
+            kinds = [kind for kind in type(error).__mro__ if issubclass(kind, InputError)]
+            reply["classes"] = [
+                re.sub("(?=[A-Z])", "_", f"latentia{k.__name__}").lower() for k in kinds
+            ]
+            reply["error"] = str(error) or type(error).__name__
+    return reply | {"warnings": [str(warning.message) for warning in caught]}
+
+
+def _run(name: str, arguments: RValue, fit: dict[str, Any] | None) -> RValue:
+    names = arguments.attribute("names") or [""] * len(arguments.values)
+    pairs = list(zip(names, arguments.values, strict=True))
+    unnamed = [value for key, value in pairs if not key]
+    named = {key: value for key, value in pairs if key and value.type != "NULL"}
+    if twice := sorted({key for key in named if names.count(key) > 1}):
+        raise InputError(f"{listing(twice)} is given twice.")
+    meta = _FROM_R.from_r(named.pop(".meta", RValue("NULL")))
+    stored = named.pop(".stored", None)
+    target: Any = function(name) if fit is None else _method(name, fit)
+    if hasattr(target, "fit"):  # an estimator, whose settings R gives in the same call
+        own = signature(target).parameters
+        _refuse_unknown(named, [*own, *signature(target.fit).parameters])
+        settings = {key: named.pop(key) for key in own if key in named}
+        target = target(**_bound(signature(target), unnamed, settings)).fit
+        unnamed = []
+    expected = signature(target)
+    if stored is not None:
+        named = _training_rows(stored, expected) | named
+    values = _bound(expected, unnamed, named)
+    turned = match_samples(values, meta)
+    result = target(**values)
+    if name == "predictive":  # indexed by the column's values, which names would turn into text
+        return _TO_R.table_to_r(result.reset_index(allow_duplicates=True))
+    if not isinstance(result, pd.DataFrame):
+        return _TO_R.to_r(result)
+    if turned and result.columns.equals(values["X"].columns):
+        result = result.T
+    is_table = expected.return_annotation is pd.DataFrame
+    return _TO_R.table_to_r(result) if is_table else _TO_R.to_r(result)
+
+
+@dataclass(frozen=True)
+class _Saved:
+    digest: str
+    plugins: tuple[Plugin, ...]
+    fetch: Callable[[], bytes] = field(compare=False)
+
+
+@lru_cache(maxsize=2)
+def _opened(saved: _Saved) -> Any:
+    return latentia.load(BytesIO(saved.fetch()), saved.plugins)
+
+
+def _method(name: str, fit: dict[str, Any]) -> Callable[..., Any]:
+    opened = _opened(_Saved(fit["digest"], tuple(fit["plugins"]), fit["fetch"]))
+    if not hasattr(type(opened), name):
+        raise InputError(f"This is not defined for a {type(opened).__name__}.")
+    member = getattr(opened, name)
+    return member if callable(member) else lambda: member
+
+
+def _training_rows(stored: RValue, expected: Signature) -> dict[str, RValue]:
+    """The data of the fit, which R keeps, for a method that cannot do without rows."""
+    if "X" not in expected.parameters or expected.parameters["X"].default is not Parameter.empty:
+        return {}
+    data = dict(zip(stored.attribute("names"), stored.values, strict=True))
+    if "X" not in data:
+        raise InputError("A fit that was read from a file does not hold its data. Give newdata.")
+    return {
+        key: data[key] for key in ("X", *PER_SAMPLE) if key in data.keys() & expected.parameters
+    }
+
+
+def _refuse_unknown(named: dict[str, RValue], options: list[str]) -> None:
+    options = [option for option in options if option not in ("self", "X", "y", "trial")]
+    for key in named.keys() - {*options, "X", "trial"}:
+        hint = "".join(f" Did you mean '{name}'?" for name in get_close_matches(key, options, n=1))
+        raise InputError(f"There is no option '{key}'.{hint} Options: {listing(options, 40)}.")
+
+
+def _bound(expected: Signature, unnamed: list[RValue], named: dict[str, RValue]) -> dict[str, Any]:
+    _refuse_unknown(named, list(expected.parameters))
+    try:
+        given = expected.bind(*unnamed, **named).arguments
+    except TypeError as error:
+        raise InputError(f"The call does not fit: {error}.") from None
+    return {key: _FROM_R.argument(value, expected.parameters[key]) for key, value in given.items()}

@@ -1,0 +1,26 @@
+# Lint the R code, see that the help pages are current, then build and check the package.
+# R CMD check runs the examples and the testthat tests. Any note fails too.
+original <- normalizePath("r_bridge/latentia")
+file.copy(original, tempdir(), recursive = TRUE)
+copy <- file.path(tempdir(), "latentia")
+
+suppressMessages(roxygen2::roxygenise(copy, clean = TRUE))
+generated <- function(folder) {
+  files <- c("NAMESPACE", file.path("man", dir(file.path(folder, "man"))))
+  lapply(file.path(folder, files), readLines)
+}
+if (!identical(generated(copy), generated(original))) {
+  stop('The help pages are stale. Run roxygen2::roxygenise("r_bridge/latentia").')
+}
+
+for (folder in c("r_bridge", "tests", "validation")) {
+  print(lints <- lintr::lint_dir(folder))
+  stopifnot(length(lints) == 0)
+}
+
+setwd(tempdir())
+stopifnot(tools::Rcmd(c("build", shQuote(original))) == 0)
+# Building has run the vignettes.
+tools::Rcmd(c("check", "--no-manual", "--no-vignettes", Sys.glob("latentia_*.tar.gz")))
+writeLines(readLines(Sys.glob("latentia.Rcheck/tests/testthat.Rout*")[1])[-(1:17)])
+stopifnot("Status: OK" %in% readLines("latentia.Rcheck/00check.log"))
