@@ -20,7 +20,9 @@ for (folder in c("r_bridge", "tests", "validation")) {
 
 setwd(tempdir())
 stopifnot(tools::Rcmd(c("build", shQuote(original))) == 0)
+writeLines("options(repos = character())", "offline.R") # or the check would ask CRAN for its index
+Sys.setenv(R_PROFILE_USER = normalizePath("offline.R"))
 # Building has run the vignettes.
 tools::Rcmd(c("check", "--no-manual", "--no-vignettes", Sys.glob("latentia_*.tar.gz")))
-writeLines(readLines(Sys.glob("latentia.Rcheck/tests/testthat.Rout*")[1])[-(1:17)])
+writeLines(readLines(Sys.glob("latentia.Rcheck/tests/testthat.Rout*")))
 stopifnot("Status: OK" %in% readLines("latentia.Rcheck/00check.log"))

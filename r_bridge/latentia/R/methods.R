@@ -2,7 +2,8 @@
 #'
 #' * `predict()` gives each row's factor scores or feature probabilities, its fitted mean, or its
 #'   log density.
-#' * `fitted()` and `residuals()` split a [bfr()]'s data into the fitted mean and the noise.
+#' * `fitted()` and `residuals()` split a [bfr()]'s data into the fitted mean and the noise. A label
+#'   has no residual.
 #' * `coef()` gives a [bfr()]'s covariate effects, a feature model's weights, a comparison's effect
 #'   sizes, or the markers' estimates.
 #'
@@ -40,7 +41,11 @@ fitted.latentia_fit <- function(object, newdata = NULL, ...) {
 residuals.latentia_fit <- function(object, newdata = NULL, ...) {
   mean <- stats::fitted(object, newdata, ...)
   observed <- if (is.null(newdata)) object$data$X else with_rows(newdata, ...)$X
-  like(as.matrix(observed) - as.matrix(mean), observed)
+  if (!is.data.frame(observed)) {
+    return(as.matrix(observed) - mean)
+  }
+  observed[] <- Map(function(x, mean) if (is.numeric(x)) x - mean else NA_real_, observed, mean)
+  observed
 }
 
 #' @rdname predict.latentia_fit

@@ -3,14 +3,15 @@
 #' Estimates sparse factors, covariate effects, and each batch's mean and noise together, and
 #' learns how many factors there are.
 #'
-#' @param x A matrix or data frame with samples in rows. Samples may be the columns of a
-#'   `SummarizedExperiment`, or of a table whose column names are the IDs of `batch`.
+#' @param x A matrix or data frame with samples in rows, and gaps anywhere. Samples may be the
+#'   columns of a `SummarizedExperiment`, or of a table whose column names are the IDs of `batch`.
 #' @param batch A label for each sample, or a 0/1 matrix with a column for each batch.
 #' @param covariates A data frame, matrix or vector. Like `batch`, it is matched to `x` by names if
 #'   both have them, and otherwise by position. With a `SummarizedExperiment`, either may name
 #'   columns of its `colData`.
-#' @param ... Any option of Python's `BFR`, such as `n_factors` (an upper bound), `prior`, `method`
-#'   and `noise`; see [options_of()]. `assay` chooses among a `SummarizedExperiment`'s assays.
+#' @param ... Any option of Python's `BFR`, such as `n_factors` (an upper bound), `prior`, `method`,
+#'   `types` and, for counts, `size_factor`; see [options_of()]. `assay` chooses among a
+#'   `SummarizedExperiment`'s assays.
 #' @param random_state The seed. By default it is drawn from R's generator, so [set.seed()] works.
 #' @returns A list that survives [saveRDS()], with `scores`, `loadings`, `inclusion`, `coef`,
 #'   `batch_effects`, `noise_variance` and the rest of Python's attributes. Like [lm()], it keeps

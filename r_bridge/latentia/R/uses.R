@@ -10,7 +10,8 @@ table_method <- function(name) {
 
 #' Remove batch effects
 #'
-#' `correct()` moves every batch to the average mean and noise, and leaves covariate effects in.
+#' `correct()` moves every batch to the average mean and noise, or to those of the batch
+#' `reference`, and leaves covariate effects in.
 #' `adapt()` gives a copy of the fit that also knows the new batches among these rows.
 #'
 #' @param fit A fit from [bfr()].
@@ -45,9 +46,9 @@ adapt <- function(fit, newdata, ...) {
 #' `sample_imputations()` draws `n` completed tables, for multiple imputation.
 #'
 #' @inheritParams correct
-#' @param fit A fit from [glfm()].
+#' @param fit A fit from [glfm()], or for `impute()` also from [bfr()].
 #' @param n How many tables.
-#' @param ... Any other option, such as `quantile`; see [options_of()].
+#' @param ... Any other option, such as `quantile`, or the `batch` of `newdata`; see [options_of()].
 #' @returns The table, with its classes and levels as they were, or a list of such tables.
 #' @examplesIf has_latentia()
 #' fit <- glfm(airquality, n_sweeps = 200)
@@ -67,24 +68,33 @@ sample_imputations <- function(fit, n = NULL, newdata = NULL, ...) {
 #'
 #' * `patterns()` counts the combinations of features that rows hold.
 #' * `predictive()` gives one column's distribution under a pattern.
+#' * `credible_interval()` gives the `lower` and `upper` bounds of a quantity of a [bfr()].
 #' * `diagnostics()` gives R-hat and effective sample sizes.
 #' * `draws()` gives the posterior draws, as arrays of chains by draws by anything else. It needs
 #'   Python's `latentia[arviz]`.
 #'
-#' @param fit A fit from [glfm()] or [cibp()].
-#' @param ... For `predictive()`, the `column`, the `pattern` and optionally `values`.
-#' @returns A data frame, or for `draws()` a list.
+#' @param fit A fit from [glfm()] or [cibp()], or for the last three `bfr(method = "gibbs")`.
+#' @param ... For `predictive()`, the `column`, the `pattern` and optionally `values`. For
+#'   `credible_interval()`, the `quantity` and the `level`.
+#' @returns A data frame, or a list of arrays.
 #' @examplesIf has_latentia()
 #' fit <- glfm(iris, n_sweeps = 200)
 #' patterns(fit)
 #' predictive(fit, "Species", "feature1")
 #' diagnostics(fit)
+#'
+#' fit <- bfr(scale(mtcars[3:7]), method = "gibbs", n_sweeps = 200)
+#' credible_interval(fit, "loadings")
 #' @export
 patterns <- method("patterns")
 
 #' @rdname patterns
 #' @export
 predictive <- method("predictive")
+
+#' @rdname patterns
+#' @export
+credible_interval <- method("credible_interval")
 
 #' @rdname patterns
 #' @export

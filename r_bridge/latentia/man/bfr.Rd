@@ -7,8 +7,8 @@
 bfr(x, batch = NULL, covariates = NULL, ..., random_state = new_seed())
 }
 \arguments{
-\item{x}{A matrix or data frame with samples in rows. Samples may be the columns of a
-\code{SummarizedExperiment}, or of a table whose column names are the IDs of \code{batch}.}
+\item{x}{A matrix or data frame with samples in rows, and gaps anywhere. Samples may be the
+columns of a \code{SummarizedExperiment}, or of a table whose column names are the IDs of \code{batch}.}
 
 \item{batch}{A label for each sample, or a 0/1 matrix with a column for each batch.}
 
@@ -16,8 +16,9 @@ bfr(x, batch = NULL, covariates = NULL, ..., random_state = new_seed())
 both have them, and otherwise by position. With a \code{SummarizedExperiment}, either may name
 columns of its \code{colData}.}
 
-\item{...}{Any option of Python's \code{BFR}, such as \code{n_factors} (an upper bound), \code{prior}, \code{method}
-and \code{noise}; see \code{\link[=options_of]{options_of()}}. \code{assay} chooses among a \code{SummarizedExperiment}'s assays.}
+\item{...}{Any option of Python's \code{BFR}, such as \code{n_factors} (an upper bound), \code{prior}, \code{method},
+\code{types} and, for counts, \code{size_factor}; see \code{\link[=options_of]{options_of()}}. \code{assay} chooses among a
+\code{SummarizedExperiment}'s assays.}
 
 \item{random_state}{The seed. By default it is drawn from R's generator, so \code{\link[=set.seed]{set.seed()}} works.}
 }

@@ -21,7 +21,8 @@ adapt(fit, newdata, ...)
 for a \code{SummarizedExperiment}.
 }
 \description{
-\code{correct()} moves every batch to the average mean and noise, and leaves covariate effects in.
+\code{correct()} moves every batch to the average mean and noise, or to those of the batch
+\code{reference}, and leaves covariate effects in.
 \code{adapt()} gives a copy of the fit that also knows the new batches among these rows.
 }
 \examples{

@@ -10,11 +10,11 @@ impute(fit, newdata = NULL, ...)
 sample_imputations(fit, n = NULL, newdata = NULL, ...)
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=glfm]{glfm()}}.}
+\item{fit}{A fit from \code{\link[=glfm]{glfm()}}, or for \code{impute()} also from \code{\link[=bfr]{bfr()}}.}
 
 \item{newdata}{Rows like the fitted ones. By default, those.}
 
-\item{...}{Any other option, such as \code{quantile}; see \code{\link[=options_of]{options_of()}}.}
+\item{...}{Any other option, such as \code{quantile}, or the \code{batch} of \code{newdata}; see \code{\link[=options_of]{options_of()}}.}
 
 \item{n}{How many tables.}
 }

@@ -3,6 +3,7 @@
 \name{patterns}
 \alias{patterns}
 \alias{predictive}
+\alias{credible_interval}
 \alias{diagnostics}
 \alias{draws}
 \title{Look into a fit}
@@ -11,22 +12,26 @@ patterns(fit, ...)
 
 predictive(fit, ...)
 
+credible_interval(fit, ...)
+
 diagnostics(fit, ...)
 
 draws(fit, ...)
 }
 \arguments{
-\item{fit}{A fit from \code{\link[=glfm]{glfm()}} or \code{\link[=cibp]{cibp()}}.}
+\item{fit}{A fit from \code{\link[=glfm]{glfm()}} or \code{\link[=cibp]{cibp()}}, or for the last three \code{bfr(method = "gibbs")}.}
 
-\item{...}{For \code{predictive()}, the \code{column}, the \code{pattern} and optionally \code{values}.}
+\item{...}{For \code{predictive()}, the \code{column}, the \code{pattern} and optionally \code{values}. For
+\code{credible_interval()}, the \code{quantity} and the \code{level}.}
 }
 \value{
-A data frame, or for \code{draws()} a list.
+A data frame, or a list of arrays.
 }
 \description{
 \itemize{
 \item \code{patterns()} counts the combinations of features that rows hold.
 \item \code{predictive()} gives one column's distribution under a pattern.
+\item \code{credible_interval()} gives the \code{lower} and \code{upper} bounds of a quantity of a \code{\link[=bfr]{bfr()}}.
 \item \code{diagnostics()} gives R-hat and effective sample sizes.
 \item \code{draws()} gives the posterior draws, as arrays of chains by draws by anything else. It needs
 Python's \code{latentia[arviz]}.
@@ -38,5 +43,8 @@ fit <- glfm(iris, n_sweeps = 200)
 patterns(fit)
 predictive(fit, "Species", "feature1")
 diagnostics(fit)
+
+fit <- bfr(scale(mtcars[3:7]), method = "gibbs", n_sweeps = 200)
+credible_interval(fit, "loadings")
 \dontshow{\}) # examplesIf}
 }

@@ -40,6 +40,25 @@ test_that("predictions agree with the fit", {
   expect_refusal(correct(x), "must be a fit")
 })
 
+test_that("bfr takes gaps, labels and counts, and samples its posterior", {
+  table <- data.frame(replace(x[, 1:12], 5, NA), sex = factor(ifelse(x[, 1] > 0, "f", "m")))
+  fit <- short(bfr, table, meta$study, meta$dose, method = "gibbs")
+  expect_equal(fit$types[c("x1", "sex")], c(x1 = "real", sex = "binary"))
+  expect_false(anyNA(impute(fit)))
+  expect_equal(lapply(correct(fit, reference = "study1"), class), lapply(table, class))
+  expect_equal(residuals(fit)$x2, table$x2 - fitted(fit)$x2)
+  bounds <- credible_interval(fit, "loadings", level = 0.99)
+  expect_true(all(bounds$lower <= fit$loadings & fit$loadings <= bounds$upper))
+  expect_named(dimnames(draws(fit)$coef), c("chain", "draw", "term", "variable"))
+  expect_s3_class(diagnostics(fit), "data.frame")
+
+  counts <- withr::with_seed(1, array(rpois(length(x), exp(2 + scale(x) / 2)), dim(x), dimnames(x)))
+  expect_refusal(bfr(counts), "raw counts")
+  fit <- quietly(bfr(t(counts), meta["study"], size_factor = rowSums(counts)))
+  expect_identical(attributes(correct(fit)), attributes(t(counts)))
+  expect_type(correct(fit), "integer")
+})
+
 test_that("the views of a feature model are data frames", {
   expect_equal(sum(patterns(features)$count), 153)
   expect_equal(predictive(features, "Wind", "feature1", c(9.5, 1))$Wind, c(9.5, 1))

@@ -25,6 +25,10 @@ test_that("a plugin's draws follow the fit's seed, and leave R's generator alone
   before <- .Random.seed
   fits <- lapply(1:2, function(n_jobs) short(glfm, iris, prior = twins$prior, n_jobs = n_jobs))
   expect_identical(fits[[1]]$weights, fits[[2]]$weights)
+  sampled <- lapply(list(twins$prior, "gaussian"), function(prior) {
+    fitted(short(bfr, x, meta$study, meta$dose, prior = prior, method = "gibbs", n_jobs = 2))
+  })
+  expect_equal(sampled[[1]], sampled[[2]], tolerance = 0.05)
   expect_identical(.Random.seed, before)
 })
 
