@@ -71,7 +71,7 @@ def column_from_r(value: RValue) -> Any:
         return pd.Series(value.values, dtype=str).array
     if value.type not in ("double", "integer", "logical") or value.inherits("integer64"):
         kind = next(iter(value.attribute("class")), value.type)
-        raise InputError(f"R's {kind} has no column type in pandas. Convert it, or leave it out.")
+        raise InputError(f"R's {kind} cannot serve as a column. Convert it, or leave it out.")
     values = value.values.ravel(order="F")
     if value.inherits("factor"):
         return _factor(values, value.attribute("levels"), value.inherits("ordered"))

@@ -24,5 +24,6 @@ writeLines("options(repos = character())", "offline.R") # or the check would ask
 Sys.setenv(R_PROFILE_USER = normalizePath("offline.R"))
 # Building has run the vignettes.
 tools::Rcmd(c("check", "--no-manual", "--no-vignettes", Sys.glob("latentia_*.tar.gz")))
-writeLines(readLines(Sys.glob("latentia.Rcheck/tests/testthat.Rout*")))
+tested <- readLines(Sys.glob("latentia.Rcheck/tests/testthat.Rout*"))
+writeLines(tested[cumsum(startsWith(tested, "[ FAIL")) > 0])
 stopifnot("Status: OK" %in% readLines("latentia.Rcheck/00check.log"))

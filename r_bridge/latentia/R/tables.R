@@ -41,7 +41,7 @@ like <- function(values, table) {
 }
 
 like_column <- function(new, old) {
-  if (inherits(old, c("Date", "POSIXt", "difftime"))) {
+  if (inherits(old, c("Date", "POSIXt", "difftime")) || all(is.na(new))) {
     return(old)
   }
   extra <- attributes(old)[setdiff(names(attributes(old)), c("levels", names(attributes(new))))]

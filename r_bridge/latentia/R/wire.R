@@ -12,7 +12,7 @@ pack <- function(x) {
     double = if (is.array(x) && !is.object(x)) x else array(as.double(unclass(x))),
     integer = ,
     logical = array(as.integer(unclass(x))),
-    character = replace(as.list(enc2utf8(as.character(unclass(x)))), is.na(x), list(NULL)),
+    character = pack_text(as.character(unclass(x))),
     list = lapply(unname(unclass(x)), pack),
     `function` = callback(x),
     fail("An R object of type ", type, " cannot be used here.")
@@ -20,6 +20,16 @@ pack <- function(x) {
   meant <- c("names", "class", "levels", "dim", "dimnames", "row.names", "tzone", "units")
   kept <- attributes(x)[names(attributes(x)) %in% meant]
   list(type = type, values = values, attributes = lapply(kept, pack))
+}
+
+pack_text <- function(x) {
+  if (!all(validEnc(x))) {
+    fail(
+      "The text ", encodeString(x[!validEnc(x)][1], quote = "'"), " is in another encoding. ",
+      'Read its file with the right one, such as fileEncoding = "latin1".'
+    )
+  }
+  replace(as.list(enc2utf8(x)), is.na(x), list(NULL))
 }
 
 callback <- function(f) {

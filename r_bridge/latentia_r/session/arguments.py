@@ -10,7 +10,7 @@ import pandas as pd
 from latentia_r.plugins import plugin
 from latentia_r.session.samples import PER_SAMPLE, named_columns
 from latentia_r.values import Converter
-from latentia_r.vectors import RValue
+from latentia_r.vectors import NA_INTEGER, RValue, column_from_r
 
 
 class FromR(Converter):
@@ -32,11 +32,17 @@ class FromR(Converter):
                 return option.tolist()
         return option
 
+    def _column_from_r(self, column: RValue) -> Any:
+        """No model takes a column of lists. A column of bare NAs has no type yet."""
+        if column.type == "logical" and (column.values == NA_INTEGER).all():
+            return np.full(len(column.values), np.nan)
+        return column_from_r(column)
+
     def argument(self, value: RValue, parameter: Parameter) -> Any:
         is_vector = value.type != "list" and len(value.attribute("dim")) < 2
         if parameter.name in PER_SAMPLE and is_vector:
             values = self.vector_from_r(value)
-            whole = values.dtype == float and np.array_equal(values, np.round(values))
+            whole = values.dtype == float and all(map(float.is_integer, values))
             return values.astype(int) if whole and parameter.name == "batch" else values
         option = self.from_r(value)
         if parameter.name in ("X", "trial", "batch") and isinstance(option, np.ndarray):

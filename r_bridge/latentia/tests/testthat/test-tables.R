@@ -52,6 +52,18 @@ test_that("impute keeps classes, levels, attributes and every observed cell", {
   }
 })
 
+test_that("a bare NA in a new row stands for a gap of any type", {
+  row <- impute(short(glfm, iris), transform(iris[1, ], Species = NA, Petal.Width = NA))
+  expect_equal(row$Species, "setosa")
+  expect_type(row$Petal.Width, "double")
+})
+
+test_that("what cannot be a column is named", {
+  expect_refusal(glfm(tibble::tibble(a = 1:2, nested = list(1, 2))), "'nested'")
+  expect_refusal(glfm(data.frame(a = 1:2, wide = I(diag(2)))), "'wide'")
+  expect_refusal(glfm(data.frame(a = `Encoding<-`("caf\xe9", "UTF-8"))), "another encoding")
+})
+
 test_that("a matrix comes back as a matrix, and a data frame as a data frame", {
   air <- as.matrix(airquality)
   expect_identical(attributes(impute(short(glfm, air))), attributes(air))
