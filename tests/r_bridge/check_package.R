@@ -1,7 +1,7 @@
 # Lint the R code, see that the help pages are current, then build and check the package.
 # R CMD check runs the examples and the testthat tests. Any note fails too.
 original <- normalizePath("r_bridge/latentia")
-file.copy(original, tempdir(), recursive = TRUE)
+stopifnot(file.copy(original, tempdir(), recursive = TRUE))
 copy <- file.path(tempdir(), "latentia")
 
 suppressMessages(roxygen2::roxygenise(copy, clean = TRUE))

@@ -42,7 +42,7 @@ test_that("impute keeps classes, levels, attributes and every observed cell", {
   table$`a b`[1:2] <- c(NaN, -1)
   attr(table$count3, "label") <- "Visits"
   table <- tibble::as_tibble(table)
-  expect_warning(fit <- glfm(table, n_sweeps = 40, n_chains = 1), "'day'")
+  expect_warning(fit <- glfm(table, n_sweeps = 40, n_chains = 1), "'day'") |> quietly()
   expect_equal(unname(fit$types[3:7]), c("count", "binary", "ordinal", "categorical", "binary"))
   for (filled in list(impute(fit), impute(fit, table), sample_imputations(fit, 1)[[1]])) {
     expect_false(anyNA(filled[1:7]))
