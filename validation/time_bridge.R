@@ -25,6 +25,9 @@ for (size in list(c(200, 250), c(1000, 20000))) {
     named("predict"), "fit.transform(X, **design)",
     predict(fit, s$X, batch = s$batch, covariates = s$covariates)
   )
+  race(named("predict, with Python's X by rows"), "fit.transform(s.X, **design)", {
+    predict(fit, s$X, batch = s$batch, covariates = s$covariates)
+  })
   race(named("correct"), "fit.correct(X, **design)", correct(fit))
 }
 
