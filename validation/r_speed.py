@@ -9,7 +9,7 @@ from validation.checks import Sheet, run
 
 
 def warm_calls(sheet: Sheet) -> None:
-    """Least of several times, in turns, in one process. The bound is 10% or 50 ms."""
+    """Least of several CPU times, in turns, in one process. The bound is 10% or 50 ms."""
     command = ["Rscript", Path(__file__).with_name("time_bridge.R"), str(sheet.options.runs or 7)]
     env = os.environ | {"OPENBLAS_NUM_THREADS": "1", "RETICULATE_PYTHON": sys.executable}
     for line in subprocess.check_output(command, env=env, text=True).splitlines():

@@ -1,4 +1,4 @@
-# Print, for each call, its least time in pure Python and from R. Usage: Rscript time_bridge.R RUNS
+# Print the least CPU time of each call, in Python and from R. Usage: Rscript time_bridge.R RUNS
 library(latentia)
 runs <- as.integer(commandArgs(trailingOnly = TRUE))
 python <- function(code) reticulate::py_run_string(code, convert = FALSE)
@@ -6,7 +6,7 @@ python("import warnings, numpy as np, pandas as pd, latentia as lt")
 python("warnings.simplefilter('ignore')")
 
 race <- function(what, in_python, in_r) {
-  seconds <- function(code) system.time(suppressWarnings(code))[["elapsed"]]
+  seconds <- function(code) sum(system.time(suppressWarnings(code))[c("user.self", "sys.self")])
   in_r <- substitute(in_r)
   times <- replicate(runs + 1, c(seconds(python(in_python)), seconds(eval(in_r, globalenv()))))
   cat(what, apply(times[, -1], 1, min), sep = "\t")

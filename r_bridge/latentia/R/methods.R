@@ -30,6 +30,11 @@ predict.latentia_fit <- function(object, newdata = NULL,
   on_rows(name, object, newdata, ..., same_shape = type == "response")
 }
 
+#' @export
+predict.latentia_survival <- function(object, newdata = NULL, ...) {
+  if (is.null(newdata)) object$risk else invoke("predict", list(newdata, ...), object)
+}
+
 #' @rdname predict.latentia_fit
 #' @export
 fitted.latentia_fit <- function(object, newdata = NULL, ...) {
@@ -55,6 +60,14 @@ coef.latentia_fit <- function(object, ...) {
 }
 
 #' @export
+coef.latentia_choice <- function(object, ...) stats::coef(object$best)
+
+#' @export
+coef.latentia_survival <- function(object, ...) {
+  stats::setNames(object$factors[, "weight"], rownames(object$factors))
+}
+
+#' @export
 coef.latentia_biomarkers <- function(object, ...) {
   markers <- intersect(rownames(object$columns), rownames(object$predictive))
   estimates <- function(table) stats::setNames(table$estimate, rownames(table))[markers]
@@ -77,6 +90,8 @@ summary.latentia_fit <- function(object, ...) {
       variance_explained = object$variance_explained, variables = colSums(object$inclusion > 0.5)
     ),
     latentia_biomarkers = selected_markers(tidy(object)),
+    latentia_choice = ,
+    latentia_survival = tidy(object),
     latentia_comparison = data.frame(significant = rowSums(object$significant)),
     data.frame(Filter(length, list(
       share = colMeans(object$membership), presence = object$presence, kind = object$feature_kind

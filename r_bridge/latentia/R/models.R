@@ -27,6 +27,58 @@ bfr <- function(x, batch = NULL, covariates = NULL, ..., random_state = new_seed
   fit_model("BFR", with_rows(x, batch = batch, covariates = covariates, ...), random_state)
 }
 
+#' Choose a factor regression's settings by cross-validation
+#'
+#' Fits every combination of `candidates` on folds stratified by batch, and refits the best.
+#'
+#' @inheritParams bfr
+#' @param candidates A named list of the values to try, for options of [bfr()].
+#' @param ... `batch`, `covariates`, `n_folds`, and options that all candidates share; see
+#'   [options_of()].
+#' @returns A list with the ranking in `table`, and the `best` fit.
+#' @examplesIf has_latentia()
+#' studies <- simulate_studies(100, 60, n_factors = 3)
+#' choice <- choose_bfr(studies$X, list(prior = c("mom", "gaussian")), batch = studies$batch)
+#' tidy(choice)
+#' choice$best
+#' @export
+choose_bfr <- function(x, candidates = NULL, ..., random_state = new_seed()) {
+  choice <- fit_model("choose_bfr", with_rows(x, candidates = candidates, ...), random_state)
+  choice$best[c("data", "plugins")] <- choice[c("data", "plugins")]
+  choice$data <- NULL
+  choice
+}
+
+#' Relate factors to survival
+#'
+#' A Cox model on the fitted samples' scores, stratified by batch and cross-validated.
+#'
+#' @inheritParams bfr
+#' @param fit A fit from [bfr()].
+#' @param time,event A value for each fitted sample, matched as `batch` is. `time` may instead be a
+#'   `Surv` object.
+#' @param ... Any other option, such as `event_value` and `n_folds`; see [options_of()].
+#' @returns A list with the `concordance`, each sample's held-out `risk`, and the `factors`' hazard
+#'   ratios. [predict()] gives the risk of new samples, from their scores.
+#' @examplesIf has_latentia()
+#' studies <- simulate_studies(150, 60, n_factors = 3)
+#' fit <- bfr(studies$X, studies$batch, studies$covariates)
+#' related <- survival(fit, time = rexp(150, exp(studies$scores[, 1])), event = rep(1, 150))
+#' summary(related)
+#' predict(related, fit$scores[1:3, ])
+#' @export
+survival <- function(fit, time, event, ..., random_state = new_seed()) {
+  if (inherits(time, "Surv")) {
+    if (attr(time, "type") != "right") fail(right_censored)
+    event <- unclass(time)[, "status"]
+    time <- unclass(time)[, "time"]
+  }
+  on_rows(
+    name = "survival", fit, newdata = NULL, .time = time, .event = event, ...,
+    random_state = random_state
+  )
+}
+
 #' Find latent features in a table of mixed types
 #'
 #' `glfm()` fits the general latent feature model to a table with gaps. `cibp()` fits the

@@ -35,15 +35,34 @@ plot.latentia_biomarkers <- function(x, y = c("predictive", "prognostic"), n = 1
   y <- match.arg(y)
   table <- tidy(x)
   table <- utils::head(table[table$role == y & is.finite(table$estimate), ], n)
-  table$marker <- factor(table$marker, rev(table$marker))
-  ratio <- any(grepl("ratio", table$scale))
-  ggplot2::ggplot(table, ggplot2::aes(.data$estimate, .data$marker, colour = .data$selected)) +
-    ggplot2::geom_vline(xintercept = as.numeric(ratio), colour = "grey60") +
-    ggplot2::geom_pointrange(ggplot2::aes(xmin = .data$conf.low, xmax = .data$conf.high)) +
-    ggplot2::scale_x_continuous(table$scale[1], transform = if (ratio) "log10" else "identity") +
+  forest(table, table$marker, table$scale[1], colour = .data$selected) +
     ggplot2::scale_colour_manual(values = c(`FALSE` = "grey50", `TRUE` = "#b2182b")) +
     ggplot2::labs(y = paste(y, "marker")) +
     titled(x)
+}
+
+#' @export
+plot.latentia_survival <- function(x, ...) {
+  forest(tidy(x), rownames(x$factors), "hazard ratio") + titled(x)
+}
+
+#' @export
+plot.latentia_choice <- function(x, ...) {
+  behind <- x$table$behind
+  error <- 2 * x$table$behind_error
+  labels <- do.call(paste, c(x$table[names(x$best_params)], sep = ", "))
+  table <- data.frame(estimate = behind, conf.low = behind - error, conf.high = behind + error)
+  forest(table, labels, "log density behind the best, with two standard errors") + titled(x)
+}
+
+forest <- function(table, labels, scale, ...) {
+  table$label <- factor(labels, rev(unique(labels)))
+  ratio <- any(grepl("ratio", scale))
+  ggplot2::ggplot(table, ggplot2::aes(.data$estimate, .data$label, ...)) +
+    ggplot2::geom_vline(xintercept = as.numeric(ratio), colour = "grey60") +
+    ggplot2::geom_pointrange(ggplot2::aes(xmin = .data$conf.low, xmax = .data$conf.high)) +
+    ggplot2::scale_x_continuous(scale, transform = if (ratio) "log10" else "identity") +
+    ggplot2::labs(y = NULL)
 }
 
 # At most 40 labels, evenly spaced.

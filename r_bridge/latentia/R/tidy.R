@@ -34,6 +34,14 @@ tidy.latentia_comparison <- function(x, ...) {
 }
 
 #' @export
+tidy.latentia_choice <- function(x, ...) x$table
+
+#' @export
+tidy.latentia_survival <- function(x, ...) {
+  tidy_names(data.frame(factor = rownames(x$factors), x$factors, row.names = NULL))
+}
+
+#' @export
 tidy.latentia_biomarkers <- function(x, ...) {
   tables <- lapply(c("predictive", "prognostic"), function(role) {
     data.frame(marker = rownames(x[[role]]), role = role, x[[role]], row.names = NULL)
@@ -55,10 +63,14 @@ glance.latentia_fit <- function(x, ...) {
   tidy_names(data.frame(c(x[["treatment_effect"]], parts)))
 }
 
+#' @export
+glance.latentia_choice <- function(x, ...) x$table[1, ]
+
 #' @rdname tidy.latentia_fit
 #' @export
 augment.latentia_fit <- function(x, data = NULL, newdata = NULL, ...) {
   scores <- stats::predict(x, newdata, ...)
+  if (!is.matrix(scores)) scores <- cbind(risk = scores)
   given <- if (is.null(newdata)) x[["data"]] else with_rows(newdata, ...)
   data <- data %||% given$.meta %||% given$X %||% given$trial %||% scores[, 0]
   if (!is.null(rownames(scores)) && identical(colnames(data), rownames(scores))) data <- t(data)
@@ -83,7 +95,10 @@ long <- function(axes, ...) {
 }
 
 tidy_names <- function(table) {
-  usual <- c(ci_low = "conf.low", ci_high = "conf.high", p_value = "p.value", q_value = "q.value")
+  usual <- c(
+    hazard_ratio = "estimate", ci_low = "conf.low", ci_high = "conf.high", p_value = "p.value",
+    q_value = "q.value"
+  )
   known <- names(table) %in% names(usual)
   names(table)[known] <- usual[names(table)[known]]
   table

@@ -1,7 +1,6 @@
 """Read R's arguments as an R user means them."""
 
 from collections.abc import Iterable, Sequence
-from inspect import Parameter
 from typing import Any, get_origin
 
 import numpy as np
@@ -24,13 +23,11 @@ class FromR(Converter):
         if value.inherits("factor") and value.attribute("names") == []:
             value = self.to_r(pd.Series(self.vector_from_r(value)).astype(object).array)
         match option := super().from_r(value):
-            case float() if option.is_integer():
-                return int(option)
             case pd.Series() if not pd.api.types.is_numeric_dtype(option):
                 return option.to_dict()
             case np.ndarray(ndim=1) | pd.api.extensions.ExtensionArray():
-                return option.tolist()
-        return option
+                return list(map(_whole, option.tolist()))
+        return _whole(option)
 
     def _column_from_r(self, column: RValue) -> Any:
         """No model takes a column of lists. A column of bare NAs has no type yet."""
@@ -38,16 +35,19 @@ class FromR(Converter):
             return np.full(len(column.values), np.nan)
         return column_from_r(column)
 
-    def argument(self, value: RValue, parameter: Parameter) -> Any:
-        is_vector = value.type != "list" and len(value.attribute("dim")) < 2
-        if parameter.name in PER_SAMPLE and is_vector:
+    def argument(self, name: str, value: RValue, annotation: Any = None) -> Any:
+        if name in PER_SAMPLE and value.type != "list" and len(value.attribute("dim")) < 2:
             values = self.vector_from_r(value)
-            whole = values.dtype == float and all(map(float.is_integer, values))
-            return values.astype(int) if whole and parameter.name == "batch" else values
+            whole = name == "batch" and values.dtype == float and all(map(float.is_integer, values))
+            return values.astype(int) if whole else values
         option = self.from_r(value)
-        if parameter.name in ("X", "trial", "batch") and isinstance(option, np.ndarray):
+        if name in ("X", "trial", "batch") and isinstance(option, np.ndarray):
             option = pd.DataFrame(option, self.numbered(len(option)), copy=False)
-        if parameter.name in ("trial", "batch") and isinstance(option, pd.DataFrame):
+        if name in ("trial", "batch") and isinstance(option, pd.DataFrame):
             return named_columns(option)
-        several = get_origin(parameter.annotation) in (Sequence, Iterable, list)
+        several = get_origin(annotation) in (Sequence, Iterable, list)
         return [option] if several and not isinstance(option, list) else option
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import lru_cache, partial
 from inspect import Parameter, Signature, signature
 from io import BytesIO
 from typing import Any
@@ -15,6 +15,7 @@ import pandas as pd
 import latentia
 from latentia.contracts import InputError, LatentiaWarning, Plugin
 from latentia.contracts.errors import listing
+from latentia.data.labels import align
 from latentia_r.session.arguments import FromR
 from latentia_r.session.catalogue import function
 from latentia_r.session.results import ToR
@@ -48,7 +49,7 @@ def _run(name: str, arguments: RValue, fit: dict[str, Any] | None) -> RValue:
     if twice := sorted({key for key in named if names.count(key) > 1}):
         raise InputError(f"{listing(twice)} is given twice.")
     meta = _FROM_R.from_r(named.pop(".meta", RValue("NULL")))
-    stored = named.pop(".stored", None)
+    stored = named.pop(".stored", RValue("NULL"))
     target: Any = function(name) if fit is None else _method(name, fit)
     if hasattr(target, "fit"):  # an estimator, whose settings R gives in the same call
         own = signature(target).parameters
@@ -57,9 +58,11 @@ def _run(name: str, arguments: RValue, fit: dict[str, Any] | None) -> RValue:
         target = target(**_bound(signature(target), unnamed, settings)).fit
         unnamed = []
     expected = signature(target)
-    if stored is not None:
+    if stored.type != "NULL":
         named = _training_rows(stored, expected) | named
-    values = _bound(expected, unnamed, named)
+    if dotted := {key: named.pop(key) for key in PER_SAMPLE if key[0] == "." and key in named}:
+        target = partial(target, **_of_fitted_rows(dotted, stored, meta, target.__self__))
+    values = _bound(signature(target), unnamed, named)
     turned = match_samples(values, meta)
     result = target(**values)
     if name == "predictive":  # indexed by the column's values, which names would turn into text
@@ -96,12 +99,14 @@ def _training_rows(stored: RValue, expected: Signature) -> dict[str, RValue]:
     """The data of the fit, which R keeps, for a method that cannot do without rows."""
     if "X" not in expected.parameters or expected.parameters["X"].default is not Parameter.empty:
         return {}
-    data = dict(zip(stored.attribute("names"), stored.values, strict=True))
-    if "X" not in data:
+    if not (rows := _rows_in(stored)):
         raise InputError("A fit that was read from a file does not hold its data. Give newdata.")
-    return {
-        key: data[key] for key in ("X", *PER_SAMPLE) if key in data.keys() & expected.parameters
-    }
+    return {key: value for key, value in rows.items() if key in expected.parameters}
+
+
+def _rows_in(stored: RValue) -> dict[str, RValue]:
+    pairs = zip(stored.attribute("names"), stored.values, strict=True)
+    return {key: value for key, value in pairs if key in ("X", *PER_SAMPLE)}
 
 
 def _refuse_unknown(named: dict[str, RValue], options: list[str]) -> None:
@@ -112,9 +117,26 @@ def _refuse_unknown(named: dict[str, RValue], options: list[str]) -> None:
 
 
 def _bound(expected: Signature, unnamed: list[RValue], named: dict[str, RValue]) -> dict[str, Any]:
-    _refuse_unknown(named, list(expected.parameters))
+    rest = [key for key, p in expected.parameters.items() if p.kind is Parameter.VAR_KEYWORD]
+    if not rest:
+        _refuse_unknown(named, list(expected.parameters))
     try:
         given = expected.bind(*unnamed, **named).arguments
     except TypeError as error:
         raise InputError(f"The call does not fit: {error}.") from None
-    return {key: _FROM_R.argument(value, expected.parameters[key]) for key, value in given.items()}
+    for key in rest:
+        given |= given.pop(key, {})
+    kinds = {key: parameter.annotation for key, parameter in expected.parameters.items()}
+    return {key: _FROM_R.argument(key, value, kinds.get(key)) for key, value in given.items()}
+
+
+def _of_fitted_rows(
+    given: dict[str, RValue], stored: RValue, meta: pd.DataFrame | None, fit: Any
+) -> dict[str, Any]:
+    """Arguments such as survival times, matched to the fit's samples as its batches were."""
+    values = {k: _FROM_R.argument(k, value) for k, value in (_rows_in(stored) | given).items()}
+    values.setdefault("X", fit.scores_)
+    match_samples(values, meta)
+    samples, own = pd.DataFrame(values["X"]).index, pd.DataFrame(fit.scores_).index
+    tables = {key[1:]: align(values[key], samples, True, key[1:]) for key in given}
+    return {key: table.set_axis(own).squeeze(axis=1) for key, table in tables.items()}

@@ -7,8 +7,8 @@ import pandas as pd
 
 from latentia.contracts import InputError
 
-PER_SAMPLE = ("batch", "covariates", "size_factor")
-"""The arguments that have an entry for each row of X."""
+PER_SAMPLE = ("batch", "covariates", "size_factor", ".time", ".event")
+"""The arguments with an entry for each row of X. A dot marks those for the fitted rows."""
 
 
 def named_columns(table: pd.DataFrame) -> pd.DataFrame:
@@ -44,8 +44,9 @@ def match_samples(arguments: dict[str, Any], meta: pd.DataFrame | None) -> bool:
             values.index = labels[name]
         elif moved:
             raise InputError(
-                f"The row names of {moved[0]} are not x's samples in their order, and {name} has "
-                f'no names to match by. Give it as a data frame, such as meta["study"].'
+                f"The row names of {moved[0]} are not x's samples in their order, and "
+                f"{name.strip('.')} has no names to match by. Give it as a data frame, such as "
+                'meta["study"].'
             )
         elif isinstance(values, pd.Series | pd.DataFrame):
             arguments[name] = (

@@ -59,6 +59,34 @@ test_that("bfr takes gaps, labels and counts, and samples its posterior", {
   expect_type(correct(fit), "integer")
 })
 
+test_that("the chosen fit is a fit like any other", {
+  choice <- choose_bfr(x, list(n_factors = c(1, 3)),
+    batch = meta$study, covariates = meta["dose"], noise = "shared", n_folds = 2
+  )
+  expect_equal(tidy(choice)$n_factors, c("3", "1"))
+  expected <- bfr(x, meta$study, meta["dose"], n_factors = 3, noise = "shared")
+  expect_equal(correct(choice$best), correct(expected))
+  expect_output(print(summary(choice)), "log_density")
+  expect_equal(nrow(ggplot2::layer_data(plot(choice), 2)), 2)
+})
+
+test_that("survival times are matched to the fitted samples", {
+  meta$months <- withr::with_seed(1, rexp(90, exp(2 * studies$scores[, 1])))
+  meta$died <- c("dead", "dead", "alive")
+  related <- survival(merged, survival::Surv(meta$months, meta$died == "dead"), random_state = 0)
+  expect_gt(related$concordance, 0.7)
+  other <- meta[90:1, ]
+  fit <- bfr(x, other["study"], other["dose"])
+  expect_equal(survival(fit, other["months"], other["died"], random_state = 0)$risk, related$risk)
+  expect_refusal(survival(fit, other$months, other$died), "time has no names")
+  reread <- read_fit(write_fit(fit, withr::local_tempfile()))
+  expect_equal(survival(reread, meta$months, meta$died, random_state = 0)$risk, related$risk)
+  expect_equal(predict(related, merged$scores), drop(merged$scores %*% coef(related)))
+  expect_equal(augment(related, other)$.risk, unname(rev(related$risk)))
+  expect_equal(glance(related)$concordance, related$concordance)
+  expect_equal(10^ggplot2::layer_data(plot(related), 2)$x, tidy(related)$estimate)
+})
+
 test_that("the views of a feature model are data frames", {
   expect_equal(sum(patterns(features)$count), 153)
   expect_equal(predictive(features, "Wind", "feature1", c(9.5, 1))$Wind, c(9.5, 1))

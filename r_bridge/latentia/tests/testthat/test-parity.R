@@ -6,7 +6,7 @@ test_that("R reaches every public function and method of Python", {
     get_feature_names_out = "tidy"
   )
   in_python <- names(catalogue$offered())
-  in_r <- c(getNamespaceExports("latentia"), "summary", python_names, names(otherwise))
+  in_r <- c(getNamespaceExports("latentia"), "summary", "predict", python_names, names(otherwise))
   expect_gt(length(in_python), 25)
   expect_equal(setdiff(in_python, in_r), character())
   expect_equal(setdiff(c(python_names, names(otherwise)), in_python), character())
