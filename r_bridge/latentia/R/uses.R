@@ -130,12 +130,12 @@ subpopulations <- method("subpopulations")
 #' * `report()` writes a self-contained HTML report.
 #' * `write_fit()` and `read_fit()` use the file format of Python's `save` and `load`. Unlike
 #'   [saveRDS()], it leaves out a [bfr()]'s data, and never holds code.
-#' * `read_data()` reads a table as the command line does, whatever its separator and decimal mark.
+#' * `read_data()` reads any table that the command line does: text, Excel, SAS, SPSS and more.
 #'
 #' @param fit Any fit or result.
 #' @param path A file name.
 #' @param ... For `read_fit()`, the `plugins` written in R that the fit used. For `read_data()`,
-#'   `index = TRUE` if the first column holds the row names.
+#'   `index = TRUE` if the first column holds the row names, and a workbook's `sheet`.
 #' @returns The readers return a fit and a data frame, and the writers `path`, invisibly.
 #' @examplesIf has_latentia()
 #' fit <- bfr(simulate_studies(100, 60, n_factors = 3, n_batches = 0)$X)

@@ -21,7 +21,7 @@ read_data(path, ...)
 \item{path}{A file name.}
 
 \item{...}{For \code{read_fit()}, the \code{plugins} written in R that the fit used. For \code{read_data()},
-\code{index = TRUE} if the first column holds the row names.}
+\code{index = TRUE} if the first column holds the row names, and a workbook's \code{sheet}.}
 }
 \value{
 The readers return a fit and a data frame, and the writers \code{path}, invisibly.
@@ -31,7 +31,7 @@ The readers return a fit and a data frame, and the writers \code{path}, invisibl
 \item \code{report()} writes a self-contained HTML report.
 \item \code{write_fit()} and \code{read_fit()} use the file format of Python's \code{save} and \code{load}. Unlike
 \code{\link[=saveRDS]{saveRDS()}}, it leaves out a \code{\link[=bfr]{bfr()}}'s data, and never holds code.
-\item \code{read_data()} reads a table as the command line does, whatever its separator and decimal mark.
+\item \code{read_data()} reads any table that the command line does: text, Excel, SAS, SPSS and more.
 }
 }
 \examples{
