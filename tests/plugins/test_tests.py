@@ -54,7 +54,9 @@ def ours(name, a, b, censored=None):
 @given(SIZES, SIZES, st.sampled_from([0, 1, 9]), SEEDS)
 def test_mann_whitney(m, n, digits, seed):
     a, b = np.split(np.random.default_rng(seed).normal(0, 2, m + n).round(digits), [m])
-    assert ours("mann_whitney", a + 1, b) == pytest.approx(stats.mannwhitneyu(a + 1, b).pvalue)
+    method = "exact" if len({*a + 1, *b}) == m + n else "asymptotic"
+    expected = stats.mannwhitneyu(a + 1, b, method=method).pvalue
+    assert ours("mann_whitney", a + 1, b) == pytest.approx(expected)
 
 
 @given(SIZES, SIZES, SEEDS)
@@ -162,3 +164,12 @@ def test_cox_with_ties_and_strata(strata):
         1e-5,
     )
     assert stats.norm.isf(fit.p_value[0] / 2) == pytest.approx(abs(expected.tvalues[-1]), abs=0.3)
+
+
+def test_cox_ignores_what_is_constant_in_a_stratum():
+    y, censored, stratum, x, _ = regression("cox", 3)
+    x = np.column_stack([np.eye(3)[stratum], x[:, 1:]])[None]
+    family = resolve("test", "cox").family(Outcome(y, censored, 0 * stratum, stratum), x[0])
+    level, tilted = (family(x, x[..., -1] + slope * stratum) for slope in (0, -40))
+    assert_allclose(tilted.residual, level.residual, atol=1e-10)
+    assert not tilted.information[0, :3].any()

@@ -9,11 +9,11 @@ from scipy.special import ndtr
 from latentia.contracts import Array, Cells, TwoSampleTest
 from latentia_plugins.tests.tally import running, tally
 
-_MOST_FOR_EXACT = 8
+_EXACT_IF_ONE, _EXACT_IF_BOTH = 8, 49  # at most this large: the rules of SciPy and of R
 
 
 class MannWhitney(TwoSampleTest):
-    """Exact for a small group without ties. Otherwise normal, corrected for ties and continuity."""
+    """Exact for small groups without ties. Otherwise normal, corrected for ties and continuity."""
 
     name = "mann_whitney"
     summary = "Two groups of numbers, by ranks"
@@ -29,7 +29,8 @@ def _one_column(first: Array, second: Array) -> Array:
     ties = np.einsum("gr,gr->r", both * both, both) - total
     variance = m * n / 12 * (total + 1 - ties / np.maximum(total * (total - 1), 1))
     p = 2 * ndtr(-(gap - 0.5) / np.sqrt(np.maximum(variance, 1e-12)))
-    for r in np.flatnonzero((ties == 0) & (np.minimum(m, n) <= _MOST_FOR_EXACT) & (m * n > 0)):
+    small = (np.minimum(m, n) <= _EXACT_IF_ONE) | (np.maximum(m, n) <= _EXACT_IF_BOTH)
+    for r in np.flatnonzero((ties == 0) & small & (m * n > 0)):
         p[r] = 2 * _exact_cdf(*sorted((int(m[r]), int(n[r]))))[round(m[r] * n[r] / 2 - gap[r])]
     return np.minimum(p, 1)
 
