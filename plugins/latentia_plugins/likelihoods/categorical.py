@@ -5,6 +5,7 @@ import numpy as np
 from latentia.contracts import Array, Cells, LatentMoments, Likelihood, Parameters
 
 _QUADRATURE = np.polynomial.legendre.leggauss(24)
+_FINE_QUADRATURE = np.polynomial.legendre.leggauss(36)  # for probabilities that users see
 
 
 class Categorical(Likelihood):
@@ -49,7 +50,10 @@ class Categorical(Likelihood):
     def log_probability(
         self, cells: Cells, parameters: Parameters, mean: Array, sd: Array
     ) -> Array:
-        return self.moments(self.encode(cells, parameters), parameters, mean, sd).log_mass
+        from latentia_plugins.likelihoods.categorical_kernel import utility_moments
+
+        codes, mean = self.encode(cells, parameters), np.ascontiguousarray(mean)
+        return utility_moments(codes, parameters["width"], mean, *_FINE_QUADRATURE)[2]
 
     def decode(self, latent: Array, parameters: Parameters) -> Array:
         columns = np.split(latent, np.cumsum(parameters["width"])[:-1], axis=1)

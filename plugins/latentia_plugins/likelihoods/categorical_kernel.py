@@ -59,9 +59,9 @@ def _given_winner(
     winner: int, mean: Array, variance: Array, nodes: Array, weights: Array, at_nodes: Array
 ) -> float:
     """Quadrature over the winner's value t > 0, above its rivals. Moments change in place."""
-    top = max(mean.max(), 0.0)
-    low = max((mean[winner] + top) / 2 - 5, 0.0)
-    half, mass = (top + 5 - low) / 2, np.empty(len(nodes))
+    top, reach = max(mean.max(), 0.0), math.sqrt(len(nodes) + 1)  # more nodes cover more tail
+    low = max((mean[winner] + top) / 2 - reach, 0.0)
+    half, mass = (top + reach - low) / 2, np.empty(len(nodes))
     for node in range(len(nodes)):
         t = low + half * (1 + nodes[node])
         mass[node] = 0
