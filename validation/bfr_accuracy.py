@@ -9,7 +9,7 @@ from sklearn.model_selection import train_test_split
 import latentia as lt
 from latentia.contracts import Array
 from validation import bfr_cases as cases
-from validation.checks import Sheet, run, seeds
+from validation.checks import Sheet, seeds
 
 
 def published(sheet: Sheet) -> None:
@@ -146,11 +146,3 @@ def bladder(sheet: Sheet) -> None:
     # A correction cannot add evidence within batches, so the raw data are the standard here.
     for name, x in (("raw data", X.to_numpy()), ("latentia", ours), ("ComBat", theirs)):
         sheet.show(f"cancer given batch: mean R², {name}", _added_share(x, batch, cancer)[0])
-
-
-if __name__ == "__main__":
-    run(
-        __doc__,
-        [published, shapes, strong_dense, noise, ovarian, bladder],
-        data="folder of the real data sets",
-    )

@@ -2,34 +2,37 @@
 
 import contextlib
 import io
-import tempfile
 import tracemalloc
 from functools import partial
+from itertools import product
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.decomposition import PCA, FactorAnalysis
 
 import latentia as lt
 from latentia.contracts.registry import resolve
 from latentia.data.design import learn_design
 from latentia.data.simulate import SimulatedStudies
 from latentia.factors.fit import Settings, StartValues, fit_factors
+from validation import bfr_be
 from validation import bfr_cases as cases
-from validation.checks import Sheet, rscript, timed
+from validation.checks import Sheet, timed
 
 
-def _bfr_be_seconds(source: Path, X: pd.DataFrame, batch: Any, covariates: Any) -> float:
-    """The fit alone, with its default MoM prior and at most 100 factors."""
-    tables = X, covariates, None if batch is None else pd.get_dummies(batch)
-    with tempfile.TemporaryDirectory() as folder:
-        paths = ["-" if table is None else f"{folder}/{i}.csv" for i, table in enumerate(tables)]
-        for path, table in zip(paths, tables, strict=True):
-            if table is not None:
-                np.savetxt(path, table.to_numpy(float), delimiter=",")
-        return rscript("time_bfr_be.R", source, *paths, 100)
+def _bfr_be_seconds(folder: Path, X: pd.DataFrame, most: int, **design: Any) -> float:
+    """The fit alone, with its default MoM prior."""
+    bfr_be.functions(folder)
+    return timed(lambda: bfr_be.fit(folder, X, "mom", **design, q=most))[0]
+
+
+def _combat_then_factors(X: pd.DataFrame, batch: pd.Series) -> None:
+    from combatlearn import ComBat
+
+    FactorAnalysis(30, random_state=0).fit(ComBat(batch).fit_transform(X))
 
 
 def _mofa(X: pd.DataFrame, batch: pd.Series, mode: str) -> None:
@@ -46,30 +49,43 @@ def _mofa(X: pd.DataFrame, batch: pd.Series, mode: str) -> None:
         mofa.run()
 
 
-def bfr_published(sheet: Sheet) -> None:
-    """Whole fits of the published designs, at most 100 factors."""
-    for n, p, batches in cases.PUBLISHED:
+def published(sheet: Sheet) -> None:
+    """Whole fits of the published designs, with the MoM prior."""
+    live, rows, ratios = sheet.has("bfr_be", "BFR.BE"), [], {}
+    for (n, p, batches), most in product(cases.PUBLISHED, (10, 100)):
         truth = lt.simulate_studies(n, p, n_batches=batches, random_state=sheet.options.seed)
-        ours, _ = timed(partial(cases.fit, truth), 7)
-        sheet.show(f"{n} × {p}: seconds", ours)
-        if sheet.has("bfr_be", "BFR.BE"):
-            theirs = _bfr_be_seconds(sheet.options.bfr_be, truth.X, **cases.design_of(truth))
-            sheet.check(f"{n} × {p}: times BFR.BE ({theirs:.1f} s)", theirs / ours, least=50)
+        ours, _ = timed(partial(cases.fit, truth, n_factors=most), 7)
+        cells = ["–", "–"]
+        if live:
+            theirs = _bfr_be_seconds(sheet.options.bfr_be, truth.X, most, **cases.design_of(truth))
+            cells, ratios[p, most] = [f"{theirs:.1f} s", f"{theirs / ours:.0f}"], theirs / ours
+        rows.append([f"{n} × {p:,}", str(most), f"{ours * 1e3:.0f} ms", *cells])
+    sheet.table(["Design", "Most factors", "latentia", "BFR.BE", "Ratio"], rows)
+    if live:
+        least = min(ratio for (_, most), ratio in ratios.items() if most == 100)
+        sheet.check("Least ratio at 100 factors", least, least=50)
 
 
-def bfr_ovarian(sheet: Sheet) -> None:
-    """A whole fit of the ovarian studies."""
+def ovarian(sheet: Sheet) -> None:
+    """A whole fit of the ovarian studies. Each ratio is the peer's time over ours."""
     if not sheet.has("data", "ovarian"):
         return
     X, meta = cases.real_studies(sheet.options.data, "ovarian")
-    ours, _ = timed(lambda: lt.BFR().fit(X, batch=meta["batch"]), 3)
-    sheet.show("seconds", ours)
+    batch = meta["batch"]
+    ours, _ = timed(lambda: lt.BFR().fit(X, batch=batch), 3)
+    sheet.show("Seconds", ours)
+    for name, job in (
+        ("PCA, 10 components", lambda: PCA(10, random_state=0).fit(X)),
+        ("ComBat, then FactorAnalysis with 30", lambda: _combat_then_factors(X, batch)),
+    ):
+        theirs, _ = timed(job, 3)
+        sheet.show(f"{name} ({theirs:.2g} s)", theirs / ours)
     for mode in ("fast", "medium"):
-        theirs, _ = timed(partial(_mofa, X, meta["batch"], mode))
-        sheet.check(f"times mofapy2, 30 factors, {mode} ({theirs:.1f} s)", theirs / ours, least=5)
+        theirs, _ = timed(partial(_mofa, X, batch, mode))
+        sheet.check(f"mofapy2, 30 factors, {mode} ({theirs:.1f} s)", theirs / ours, least=5)
     if sheet.has("bfr_be", "BFR.BE"):
-        theirs = _bfr_be_seconds(sheet.options.bfr_be, X, meta["batch"], None)
-        sheet.check(f"times BFR.BE ({theirs:.0f} s)", theirs / ours, least=200)
+        theirs = _bfr_be_seconds(sheet.options.bfr_be, X, 100, batch=batch)
+        sheet.check(f"BFR.BE, at most 100 factors ({theirs:.0f} s)", theirs / ours, least=200)
 
 
 def _iteration_seconds(truth: SimulatedStudies) -> float:
@@ -81,7 +97,7 @@ def _iteration_seconds(truth: SimulatedStudies) -> float:
     return float(np.median(np.diff(stamps)))
 
 
-def bfr_large(sheet: Sheet) -> None:
+def large(sheet: Sheet) -> None:
     """1,000 × 20,000 in two batches."""
     for count in (10, 50):
         truth = lt.simulate_studies(1000, 20_000, count, random_state=sheet.options.seed)

@@ -10,7 +10,7 @@ import latentia as lt
 from latentia.api.biomarkers import MODELS
 from latentia.data.simulate_trials import allocate, trial_columns
 from validation import trial_cases as cases
-from validation.checks import Sheet, run
+from validation.checks import Sheet
 
 
 def _null_trials(n: int, awkward: bool, seed: int) -> dict[str, float]:
@@ -113,8 +113,3 @@ def compare(sheet: Sheet) -> None:
     """Pure-noise columns beside three modules, with shorter chains and 20 × 20 resamples."""
     for name, values in cases.replicate(sheet, 200, _noise_flags).items():
         sheet.check(f"{name} ({cases.with_error(values)})", values.mean(), most=cases.FDR)
-
-
-if __name__ == "__main__":
-    parts = [normal_markers, awkward_markers, larger_trials, shuffled_arms, compare]
-    run(__doc__, parts, data="folder of the real data sets")

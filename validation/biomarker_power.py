@@ -9,7 +9,7 @@ import pandas as pd
 import latentia as lt
 from latentia.data.simulate_trials import allocate, trial_columns
 from validation import trial_cases as cases
-from validation.checks import Sheet, run, seeds
+from validation.checks import Sheet, seeds
 from validation.glfm_cases import recovery
 
 _ROUTES = ("predictive", "adjusted", "plain")
@@ -173,11 +173,3 @@ def real_trials(sheet: Sheet) -> None:
             table = lt.read_table(sheet.options.data / f"{name}.csv")
             found = lt.find_biomarkers(table, arm="arm", event="died", **roles, random_state=0)
             print(found, found.predictive.iloc[:4, :6].round(3), sep="\n")
-
-
-if __name__ == "__main__":
-    run(
-        __doc__,
-        [modules, benchtm, subgroups, cibp, real_trials],
-        data="folder of the real data sets",
-    )

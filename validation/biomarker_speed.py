@@ -1,7 +1,5 @@
 """Benchmarks of subpopulation comparison and marker calls."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -14,7 +12,6 @@ from validation.glfm_speed import reference_sweep
 
 def compare(sheet: Sheet) -> None:
     """All pairs of 12 subpopulations, 80 variables, 50 draws × 100 resamples."""
-    warnings.simplefilter("ignore", lt.LatentiaWarning)
     rng = np.random.default_rng(sheet.options.seed)
     z = (np.arange(240)[:, None] % 12 >> np.arange(4)) & 1
     table = pd.DataFrame(z @ rng.normal(0, 1.2, (4, 80)) + rng.standard_normal((240, 80)))
@@ -44,7 +41,6 @@ def compare(sheet: Sheet) -> None:
 
 def marker_tables(sheet: Sheet) -> None:
     """`find_biomarkers` on 180 patients and 80 mixed markers, with a tenth missing."""
-    warnings.simplefilter("ignore", lt.LatentiaWarning)
     truth = lt.simulate_table(180, 80, 5, random_state=sheet.options.seed)
     trial = (
         lt.simulate_trial(outcome="survival", random_state=0).table.iloc[:, :3].join(truth.table)

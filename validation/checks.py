@@ -1,11 +1,10 @@
-"""Print measured figures beside their targets, and exit with 1 if any is missed."""
+"""Measured figures beside their targets."""
 
 import argparse
 import os
-import platform
-import subprocess
 import sys
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
@@ -13,30 +12,101 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+import latentia_r
+from latentia import LatentiaWarning
+
+FOLDERS = {
+    "data": "the real data sets",
+    "bfr_be": "your copy of BFR.BE",
+    "glfm": "your copy of GLFM, whose R package is installed",
+}
+
 
 @dataclass
 class Sheet:
+    """What one part found. Lines are Markdown, and are printed as they come."""
+
     options: argparse.Namespace
+    figures: list[str] = field(default_factory=list)
+    tables: list[str] = field(default_factory=list)
     misses: list[str] = field(default_factory=list)
+    not_run: list[str] = field(default_factory=list)
 
     def show(self, what: str, value: object) -> None:
-        print(f"  {what:<66} {f'{value:.4g}' if isinstance(value, float) else value}", flush=True)
+        _note(self.figures, f"- {what}: {f'{value:.4g}' if isinstance(value, float) else value}")
 
     def check(
         self, what: str, value: float, *, least: float | None = None, most: float | None = None
     ) -> None:
         met = (least is None or value >= least) and (most is None or value <= most)
         bounds = [f"{sign} {v:.4g}" for sign, v in (("≥", least), ("≤", most)) if v is not None]
-        self.show(what, f"{value:<9.4g} {'ok  ' if met else 'MISS'} ({', '.join(bounds)})")
-        if not met:
-            self.misses.append(what)
+        line = f"{what}: {value:.4g} (target {', '.join(bounds)})"
+        _note(*((self.figures, f"- {line}") if met else (self.misses, f"- **Missed.** {line}")))
+
+    def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        lines = [header, ["---"] * len(header), *rows]
+        _note(self.tables, "\n".join(f"| {' | '.join(line)} |" for line in lines))
 
     def has(self, option: str, what: str) -> bool:
         """Whether an optional input was given. What needs it is otherwise listed as not run."""
-        if getattr(self.options, option) is None:
-            self.show(what, f"not run (needs --{option.replace('_', '-')})")
+        given = getattr(self.options, option) is not None
+        if not given:
+            self._lacks(what, f"`{_flag(option)}`")
+        return given
+
+    def has_r(self, what: str) -> bool:
+        try:
+            return latentia_r.evaluate("TRUE")
+        except latentia_r.RUnavailableError:
+            self._lacks(what, "R and rpy2")
             return False
-        return True
+
+    def _lacks(self, what: str, need: str) -> None:
+        _note(self.not_run, f"- {what}: not run (needs {need})")
+
+
+Part = Callable[[Sheet], None]
+
+
+def _note(lines: list[str], line: str) -> None:
+    print(line, flush=True)
+    lines.append(line)
+
+
+def _flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
+
+
+def _folder(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"there is no folder '{text}'")
+    return Path(text).resolve()
+
+
+def parser_for(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--seed", type=int, default=4000, help="first seed")
+    parser.add_argument("--runs", type=int, help="replicates, in place of each part's default")
+    for name, text in FOLDERS.items():
+        parser.add_argument(_flag(name), type=_folder, help=f"folder of {text}")
+    return parser
+
+
+def measure(part: Part, options: argparse.Namespace) -> Sheet:
+    """Run a part with BLAS on one thread, also in an R or a process that starts later."""
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    sheet = Sheet(options)
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=LatentiaWarning):
+        part(sheet)
+    return sheet
+
+
+def run(description: str | None, parts: list[Part], **_: str) -> None:
+    """For a script that is also run by itself. It prints, and leaves the page alone."""
+    names, parser = {part.__name__: part for part in parts}, parser_for(description)
+    parser.add_argument("--only", nargs="+", choices=names, default=list(names))
+    options = parser.parse_args()
+    sys.exit(sum(len(measure(names[name], options).misses) for name in options.only) > 0)
 
 
 def timed(job: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
@@ -47,32 +117,6 @@ def timed(job: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
         result = job()
         seconds.append(perf_counter() - start)
     return sorted(seconds)[len(seconds) // 2], result
-
-
-def rscript(script: str, *arguments: object) -> float:
-    """Run one of this folder's R scripts on one thread, and return the last number it prints."""
-    command = ["Rscript", *map(str, (Path(__file__).with_name(script), *arguments))]
-    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-    return float(subprocess.check_output(command, env=one_thread, text=True).split()[-1])
-
-
-def run(description: str | None, parts: list[Callable[[Sheet], None]], **folders: str) -> None:
-    """Run the parts on one thread. `folders` names the optional inputs, with their help."""
-    names = {part.__name__: part for part in parts}
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--only", nargs="+", choices=names, default=list(names))
-    parser.add_argument("--seed", type=int, default=1000, help="first seed")
-    parser.add_argument("--runs", type=int, help="replicates, in place of each part's default")
-    for name, text in folders.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=Path, help=text)
-    sheet = Sheet(parser.parse_args())
-    print(f"{platform.platform()}, Python {platform.python_version()}, seed {sheet.options.seed}")
-    with threadpool_limits(1):
-        for name in sheet.options.only:
-            print(f"\n{name}: {names[name].__doc__}")
-            names[name](sheet)
-    print(f"\nMissed: {len(sheet.misses)}")
-    sys.exit(bool(sheet.misses))
 
 
 def seeds(sheet: Sheet, default: int) -> range:

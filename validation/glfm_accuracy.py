@@ -1,14 +1,12 @@
 """How well the feature model, with default settings, finds planted features and fills gaps."""
 
-import warnings
-
 import numpy as np
 
 import latentia as lt
 from latentia.features.align import align
 from latentia.features.chains import sample
 from validation import glfm_cases as cases
-from validation.checks import Sheet, run, seeds, timed
+from validation.checks import Sheet, seeds, timed
 
 _PUBLISHED = {"german": (0.300, 0.278), "wine": (0.090, 0.055), "biodeg": (0.077, 0.036)}
 """The errors of the GLFM's authors, and of an iterated random forest."""
@@ -64,8 +62,3 @@ def imputation(sheet: Sheet) -> None:
         rank += np.random.default_rng(0).random(len(truth)) * (draws == truth).mean(axis=0)
         covered = np.mean(np.abs(rank - 0.5) <= 0.45)
         sheet.check(f"{name}: 90% intervals cover, ties split", covered, least=0.85, most=0.95)
-
-
-if __name__ == "__main__":
-    warnings.simplefilter("ignore", lt.LatentiaWarning)
-    run(__doc__, [planted, images, imputation], data="folder of the real data sets")

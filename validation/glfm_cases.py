@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
 import latentia as lt
@@ -17,6 +18,15 @@ from latentia.features.start import first_state, settle
 
 SIZES = ((180, 72, 5), (1000, 36, 6), (5000, 60, 8))
 """Rows, columns and features."""
+TABLES = ("german", "wine", "biodeg")
+_PROSTATE = {
+    **dict.fromkeys(["dose", "cause", "stage", "activity", "ekg"], "c"),
+    **dict.fromkeys(["cardiovascular_history", "bone_metastases"], "c"),
+    **dict.fromkeys(["age", "weight_index", "systolic_bp", "diastolic_bp", "haemoglobin"], "g"),
+    **dict.fromkeys(["months", "tumour_size"], "n"),
+    "stage_grade_index": "o",
+    "acid_phosphatase": "p",
+}
 _SHAPES = (
     (".#.", "###", ".#."),
     ("###", "#.#", "###"),
@@ -57,18 +67,45 @@ def recovery(membership: Array, truth: Array) -> tuple[Array, int]:
     return found, int((others.mean(axis=0) > 0.03).sum())
 
 
+def real_table(folder: Path, name: str) -> pd.DataFrame:
+    """Numbers, with labels counted from 1. Each header ends in its type's letter."""
+    if name == "prostate":
+        table = lt.read_table(folder / "prostate.csv")[list(_PROSTATE)]
+        table = table.rename(columns=lambda column: f"{column}_{_PROSTATE[column]}")
+    else:
+        table = lt.read_table(folder / f"glfm_{name}.csv")
+    return coded(table, letters_of(table))
+
+
+def letters_of(table: pd.DataFrame) -> str:
+    return "".join(column[-1] for column in table)
+
+
+def coded(table: pd.DataFrame, letters: str) -> pd.DataFrame:
+    columns = {
+        name: pd.Categorical(table[name]).codes + 1 if letter in "oc" else table[name]
+        for name, letter in zip(table, letters, strict=True)
+    }
+    return pd.DataFrame(columns, table.index).astype(float).mask(table.isna())
+
+
+def hide(table: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """With a tenth of its cells hidden."""
+    return table.mask(np.random.default_rng(seed).random(table.shape) < 0.1)
+
+
 def hidden_table(folder: Path, name: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame, str]:
-    """A GLFM table whole, with a tenth of its cells hidden, and its letters."""
-    table = lt.read_table(folder / f"glfm_{name}.csv").astype(float)
-    hidden = table.mask(np.random.default_rng(seed).random(table.shape) < 0.1)
-    return table, hidden, "".join(column[-1] for column in table)
+    """A real table whole, with cells hidden, and its letters."""
+    table = real_table(folder, name)
+    return table, hide(table, seed), letters_of(table)
 
 
-def imputation_error(filled: pd.DataFrame, table: pd.DataFrame, hidden: pd.DataFrame) -> float:
+def imputation_error(filled: ArrayLike, table: pd.DataFrame, hidden: pd.DataFrame) -> float:
     """The mean over columns of RMSE/range, MAE/range if ordinal, or the error rate of labels."""
     errors = []
-    for name, column in table.items():
-        miss = (filled[name] - column)[hidden[name].isna()] / np.ptp(column)
-        by_letter = {"c": (miss != 0).mean(), "o": miss.abs().mean()}
+    misses = (table - np.asarray(filled)) / (table.max() - table.min())
+    for name, column in misses.items():
+        miss = column[hidden[name].isna() & table[name].notna()].to_numpy()
+        by_letter = {"c": (miss != 0).mean(), "o": np.abs(miss).mean()}
         errors.append(by_letter.get(name[-1], np.sqrt((miss**2).mean())))
     return float(np.mean(errors))

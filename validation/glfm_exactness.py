@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import combinations_with_replacement, product
 from math import factorial, lgamma, log
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from latentia.features import model as constants
 from latentia.features import sweep as sampler
 from latentia.features.model import Model, State
 from latentia.features.start import first_state
-from validation.checks import Sheet, run
+from validation.checks import Sheet
 
 LIKELIHOODS = ("real", "positive", "count", "binary", "ordinal", "categorical", "censored")
 _ROWS, _STEPS = 5, 6
@@ -196,14 +197,11 @@ def enumeration(sheet: Sheet) -> None:
 
 def joint_distribution(sheet: Sheet) -> None:
     """Geweke's test: the largest |z| of 12 statistics, with the moves tried in every sweep."""
-    replicates, sampler.MOVE_CHANCE = sheet.options.runs or 5000, 1.0
+    replicates = sheet.options.runs or 5000
     cases = [(kind, "gaussian", False) for kind in LIKELIHOODS]
     cases += [("real", prior, False) for prior in ("spike_slab", "mom", "laplace", "laplace_mom")]
     cases += [("ordinal", "mom", False), ("real", "gaussian", True), ("binary", "mom", True)]
     for kind, prior, two_arms in cases:
         name = f"{kind}, {prior}" + ", features for one arm" * two_arms
-        sheet.check(name, geweke(kind, prior, replicates, sheet.options.seed, two_arms), most=4)
-
-
-if __name__ == "__main__":
-    run(__doc__, [enumeration, joint_distribution])
+        with patch.object(sampler, "MOVE_CHANCE", 1.0):
+            sheet.check(name, geweke(kind, prior, replicates, sheet.options.seed, two_arms), most=4)

@@ -5,19 +5,18 @@ import subprocess
 import sys
 import tempfile
 import tracemalloc
-import warnings
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import latentia as lt
-from latentia.contracts import Array
 from latentia.data.simulate_tables import SimulatedTable
 from latentia.features.chains import sample
 from validation import glfm_cases as cases
-from validation.checks import Sheet, rscript, timed
+from validation import glfm_r
+from validation.checks import Sheet, timed
 
 _LETTERS = {"real": "g", "positive": "p", "count": "n", "ordinal": "o"}
 _FIRST_USE = """
@@ -31,30 +30,30 @@ print(seconds() - seconds())
 """
 
 
-def _reference(
-    source: Path, x: Array, letters: str, z: Array, sweeps: int, fill: bool = False
-) -> tuple[float, Array | None]:
-    with tempfile.TemporaryDirectory() as folder:
-        table, start, filled = (f"{folder}/{name}.csv" for name in ("x", "z", "filled"))
-        np.savetxt(table, np.nan_to_num(x, nan=-1), delimiter=",")
-        np.savetxt(start, z, delimiter=",")
-        seconds = rscript(
-            "time_glfm.R", source.resolve(), table, letters, start, sweeps, filled if fill else "-"
-        )
-        return seconds, np.loadtxt(filled, delimiter=",") if fill else None
-
-
-def reference_sweep(source: Path, truth: SimulatedTable) -> float:
+def reference_sweep(folder: Path, truth: SimulatedTable) -> float:
     """Seconds, from the true Z, as the difference between a short run and a longer one."""
     letters = "".join(_LETTERS.get(kind, "c") for kind in truth.types.values())
-    columns = [
-        pd.Categorical(column).codes + 1.0 if letter in "oc" else column.astype(float)
-        for (_, column), letter in zip(truth.complete.items(), letters, strict=True)
-    ]
-    x = np.where(truth.table.isna(), np.nan, np.column_stack(columns))
+    x = cases.coded(truth.table, letters)
     extra = max(4, 600_000 // x.size)
-    short, long = (_reference(source, x, letters, truth.membership, n)[0] for n in (1, 1 + extra))
-    return (long - short) / extra
+    short, long = (
+        glfm_r.fit(folder, x, letters, truth.membership, n, fill=False) for n in (1, 1 + extra)
+    )
+    if not long.finished:
+        raise RuntimeError("GLFM's sampler stopped early, so its time means nothing. Run it again.")
+    return (long.seconds - short.seconds) / extra
+
+
+def _forest(hidden: pd.DataFrame) -> pd.DataFrame:
+    """missForest's scheme, with 50 trees and three rounds."""
+    is_label = hidden.columns.str.endswith("c")
+    filled = hidden.fillna(hidden.mean().mask(is_label, hidden.mode().iloc[0]))
+    for name in [*hidden.isna().sum().sort_values().index] * 3:
+        kind = RandomForestClassifier if name.endswith("c") else RandomForestRegressor
+        gaps, others = hidden[name].isna(), filled.drop(columns=name)
+        forest = kind(50, max_features="sqrt", random_state=0)
+        forest.fit(others[~gaps], filled.loc[~gaps, name])
+        filled.loc[gaps, name] = forest.predict(others[gaps])
+    return filled
 
 
 def _sweep_seconds(truth: SimulatedTable, sweeps: int) -> float:
@@ -63,7 +62,7 @@ def _sweep_seconds(truth: SimulatedTable, sweeps: int) -> float:
     return timed(lambda: sample(model, state, sweeps, rng, lambda: None))[0] / sweeps
 
 
-def glfm_sweep(sheet: Sheet) -> None:
+def sweep(sheet: Sheet) -> None:
     """A sweep from the same Z, on mixed tables with a tenth missing."""
     for (n, d, k), least in zip(cases.SIZES, (75, 100, 100), strict=True):
         truth = lt.simulate_table(n, d, k, random_state=sheet.options.seed)
@@ -76,9 +75,8 @@ def glfm_sweep(sheet: Sheet) -> None:
             )
 
 
-def glfm_scaling(sheet: Sheet) -> None:
+def scaling(sheet: Sheet) -> None:
     """Threads, rows and sweeps."""
-    warnings.simplefilter("ignore", lt.LatentiaWarning)
     seed = sheet.options.seed
     table = lt.simulate_table(5000, 60, 8, random_state=seed).table
     one, two = (timed(partial(lt.GLFM(n_chains=c, random_state=0).fit, table))[0] for c in (1, 2))
@@ -97,7 +95,7 @@ def glfm_scaling(sheet: Sheet) -> None:
     sheet.check("peak memory, at 2,000 sweeps over 200", peaks[1] / peaks[0], most=1.1)
 
 
-def glfm_first_use(sheet: Sheet) -> None:
+def first_use(sheet: Sheet) -> None:
     """What the first fit in a process costs over the second."""
     with tempfile.TemporaryDirectory() as cache:
         for what, most in (("compiling", 15), ("with the cache", 1)):
@@ -110,19 +108,15 @@ def glfm_first_use(sheet: Sheet) -> None:
             )
 
 
-def glfm_time_to_error(sheet: Sheet) -> None:
-    """How soon one chain's imputation is as good as the reference's best."""
+def time_to_error(sheet: Sheet) -> None:
+    """How soon one chain's imputation of german is as good as the reference's best."""
     if not (sheet.has("data", "german") and sheet.has("glfm", "GLFM")):
         return
-    warnings.simplefilter("ignore", lt.LatentiaWarning)
     table, hidden, letters = cases.hidden_table(sheet.options.data, "german", sheet.options.seed)
-    start, runs = np.random.default_rng(0).random((len(table), 2)) < 0.2, []
+    start, runs = glfm_r.first_features(len(table), sheet.options.seed), []
     for sweeps in (10, 30, 100, 300):
-        seconds, filled = _reference(
-            sheet.options.glfm, hidden.to_numpy(), letters, start, sweeps, True
-        )
-        error = cases.imputation_error(pd.DataFrame(filled, columns=table.columns), table, hidden)
-        runs.append((error, seconds, sweeps))
+        fit = glfm_r.fit(sheet.options.glfm, hidden, letters, start, sweeps)
+        runs.append((cases.imputation_error(fit.filled, table, hidden), fit.seconds, sweeps))
     best, theirs, sweeps = min(runs)
     sheet.show(f"GLFM's best error, after {sweeps} sweeps and {theirs:.1f} s", best)
     for sweeps in (10, 30, 100, 300, 1000):
@@ -131,3 +125,18 @@ def glfm_time_to_error(sheet: Sheet) -> None:
         if (error := cases.imputation_error(filled, table, hidden)) <= best:
             break
     sheet.check(f"our error, after {sweeps} sweeps and {ours:.2f} s", error, most=best)
+
+
+def forest(sheet: Sheet) -> None:
+    """Seconds and held-out error on one thread: the default four chains, and an iterated random
+    forest (50 trees, three rounds) on the same mask."""
+    if not sheet.has("data", "GLFM tables"):
+        return
+    rows = []
+    for name in cases.TABLES:
+        table, hidden, letters = cases.hidden_table(sheet.options.data, name, sheet.options.seed)
+        model = lt.GLFM(letters, n_jobs=1, random_state=0)
+        runs = timed(lambda m=model, x=hidden: m.fit(x).impute()), timed(partial(_forest, hidden))
+        cells = [f"{t:.0f} s, {cases.imputation_error(x, table, hidden):.3f}" for t, x in runs]
+        rows.append([name, *cells, f"{runs[1][0] / runs[0][0]:.2g}"])
+    sheet.table(["Table", "latentia", "Forest", "Its time over ours"], rows)

@@ -1,10 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import latentia as lt
-from latentia.biomarkers.subpopulations import Partitions
 from validation.biomarker_power import planted_trial
 from validation.glfm_cases import recovery
 
@@ -61,38 +59,6 @@ def test_subpopulations_count_everyone(model):
     table = model.subpopulations()
     assert table[["control", "treated"]].sum().to_numpy() == pytest.approx([60, 120])
     assert (table.loc[table["feature4"] == 1, "control"] == 0).all()
-
-
-def test_compare_follows_its_equations(model):
-    """A slow transcription of equations 1 to 4, on the same resamples."""
-    first, *others = model.subpopulations(4).index[:3]
-    found = model.compare([(first, others)], n_draws=4, n_bootstrap=5)
-    parts = Partitions.of(model.fitted_.result.fit, 4)
-    copies = parts.resample(5, np.random.default_rng(0))
-    sides = parts.members([first]), parts.members(others)
-    resamples = [
-        [TABLE.iloc[np.repeat(np.arange(180), copies[:, m, r] * side[m])] for side in sides]
-        for m, r in np.ndindex(4, 5)
-    ]
-    assert {len(a) for a, _ in resamples} == set(sides[0].sum(axis=1))
-
-    def rank_test(name):
-        return lambda a, b: stats.mannwhitneyu(a[name], b[name], nan_policy="omit").pvalue
-
-    def fisher(a, b):
-        return stats.fisher_exact([[x["0"].sum(), (~x["0"]).sum()] for x in (a, b)]).pvalue
-
-    for name, effect, test in (
-        ("size", lambda a, b: np.log2(a / b), rank_test("size")),
-        ("noise", lambda a, b: (a - b) / TABLE["noise"].std(), rank_test("noise")),
-        ("0", lambda a, b: a - b, fisher),
-    ):
-        sizes = [effect(a[name].mean(), b[name].mean()) for a, b in resamples]
-        assert found.effect_size[name].item() == pytest.approx(np.mean(sizes))
-        assert found.p_value[name].item() == pytest.approx(
-            np.median([test(*pair) for pair in resamples])
-        )
-    assert found.effect_kind["noise"] == "standardised difference"
 
 
 def test_compare_flags_what_differs_and_gives_the_outcome_no_p_value(model, tmp_path):

@@ -1,0 +1,25 @@
+import pytest
+
+from latentia_plugins.tests import mann_whitney
+from validation import r_statistics
+from validation.checks import measure, parser_for
+
+pytestmark = pytest.mark.r
+
+
+def run(part, seed):
+    return measure(part, parser_for("").parse_args(["--seed", str(seed)]))
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("name", ["two_sample", "regressions", "algorithm_2"])
+def test_r_gives_the_same(name, seed):
+    sheet = run(getattr(r_statistics, name), seed)
+    assert sheet.figures
+    assert sheet.misses + sheet.not_run == []
+
+
+def test_an_approximation_where_r_is_exact_is_caught(monkeypatch):
+    monkeypatch.setattr(mann_whitney, "_EXACT_IF_BOTH", 0)
+    [miss] = run(r_statistics.two_sample, 1).misses
+    assert "wilcox.test" in miss
