@@ -194,10 +194,8 @@ def _our_updates(case: _Case) -> Record:
 
 
 def _their_fit(folder: Path, case: _Case, steps: int) -> Record:
-    start, half = case.start, np.full((_P, _Q), 0.5)
+    start = case.start
     coef = np.hstack([start["coef"], start["batch_effects"]])
-    init = {"M": start["loadings"], "theta": coef, "g.theta": start["slab_weights"]}
-    init |= {"sigma": np.eye(_P), "D": half, "p.gamma": half}  # which it only logs
     hyper = dict.fromkeys(("aS", "bS", "at", "bt", "sigmaT"), 1) | {"MuT": 0}
     hyper["l0"], hyper["l1"] = _scales(case)
     covariates = case.given["covariates"] if case.has_batches else case.design
@@ -208,7 +206,7 @@ def _their_fit(folder: Path, case: _Case, steps: int) -> Record:
         case.given["batch"] if case.has_batches else None,
         covariates if case.has_covariates else None,
         **{"q": _Q, "it": steps + 1, "eps": -1, "epsM": -1, "scaling": False},
-        init=init,
+        init=bfr_be.start(start["loadings"], coef, start["slab_weights"]),
         hyper=hyper,
     )
     coef = found["Theta"] if case.has_mean else coef

@@ -48,3 +48,10 @@ def fit(
     )
     found = {name: np.asarray(value) for name, value in found.items()}
     return found | {"sigma": found["sigma"].reshape(X.shape[1], -1)}
+
+
+def start(loadings: Array, coef: Array, slab_weights: Array) -> dict[str, Array]:
+    """Its `init`. It logs the last three, and uses none of them."""
+    unused = np.full(loadings.shape, 0.5)
+    given = {"M": loadings, "theta": coef, "g.theta": slab_weights}
+    return given | {"sigma": np.eye(len(loadings)), "D": unused, "p.gamma": unused}

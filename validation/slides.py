@@ -26,6 +26,7 @@ _PUBLISHED = {
 }
 """By variables and most factors: a `Row` for Flat, Normal-SS and MOM-SS (Avalos-Pacheco, 2020)."""
 _PRIORS = (*bfr_be.PRIORS, "laplace", "laplace_mom")
+_EM = {"method": "em", "scale": False}
 _GAP = 0.15
 
 
@@ -69,10 +70,12 @@ def _best(fits: list[_Fit], truth: SimulatedStudies) -> Row:
     return min(rows, key=lambda row: row.mean_error)
 
 
-def _reference(folder: Path, truth: SimulatedStudies, prior: str, most: int) -> Row:
-    fits, design = [], cases.design_of(truth)
-    for varimax in (False,) if prior == "flat" else (False, True):
-        found = bfr_be.fit(folder, truth.X, prior, **design, q=most, scaling=False, varimax=varimax)
+def _reference(
+    folder: Path, truth: SimulatedStudies, prior: str, most: int, init: dict | None = None
+) -> Row:
+    fits, settings = [], cases.design_of(truth) | {"q": most, "scaling": False, "init": init}
+    for varimax in (False,) if prior == "flat" or init else (False, True):
+        found = bfr_be.fit(folder, truth.X, prior, **settings, varimax=varimax)
         # Its coefficients have the covariate first.
         columns = np.roll(cases.design_matrix(truth), 1, axis=1)
         offset = 0.0 if truth.batch is None else columns @ found["Theta"].T
@@ -106,7 +109,7 @@ def _table(sheet: Sheet, designs: Sequence[tuple[int, int, int]]) -> None:
         for seed in seeds(sheet, 10):
             truth = lt.simulate_studies(n, p, n_batches=batches, random_state=seed)
             theirs = live and published and _reference(sheet.options.bfr_be, truth, prior, most)
-            em = _best([_ours(truth, prior, most, method="em", scale=False)], truth)
+            em = _best([_ours(truth, prior, most, **_EM)], truth)
             default = _ours(truth, prior, most).row(truth)
             runs.append([published or absent, theirs or absent, em, default])
         means = np.mean(runs, axis=0)
@@ -144,3 +147,19 @@ def less_noise(sheet: Sheet) -> None:
         errors = [_reference(sheet.options.bfr_be, t, prior, 10).mean_error for t in truths]
         ratio = np.mean(errors) / _published(p, 10)[prior].mean_error
         sheet.check(f"p = {p:,}, {prior}", ratio, least=1 - _GAP, most=1 + _GAP)
+
+
+def same_start(sheet: Sheet) -> None:
+    """The largest relative gap between `em` and BFR.BE in any column, at 10 factors, when BFR.BE
+    starts from our first step. One replicate of each design, under its three priors."""
+    if not sheet.has("bfr_be", "BFR.BE"):
+        return
+    gaps = []
+    for (n, p, batches), prior in product(cases.PUBLISHED, bfr_be.PRIORS):
+        truth = lt.simulate_studies(n, p, n_batches=batches, random_state=sheet.options.seed)
+        first = cases.fit(truth, prior=prior, n_factors=10, max_iter=1, **_EM)
+        coef = np.hstack([first.coef_, first.batch_effects_])
+        init = bfr_be.start(first.loadings_.to_numpy(), coef, np.full(10, 0.5))
+        theirs = _reference(sheet.options.bfr_be, truth, prior, 10, init)
+        gaps.append(np.divide(_best([_ours(truth, prior, 10, **_EM)], truth), theirs) - 1)
+    sheet.check("Gap", np.abs(gaps).max(), most=_GAP)
