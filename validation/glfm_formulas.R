@@ -18,7 +18,8 @@ with(inputs, {
   slope <- function(x, mu, w) w / plogis(inverse(x, mu, w))
   # pdf_c averages over 1,000 normal draws. A grid with normal weights removes that noise.
   grid <- seq(-9, 9, length.out = 1000)
-  exact_c <- lending(pdf_c, rnorm = function(n) grid, mean = function(x) weighted.mean(x, dnorm(grid)))
+  on_grid <- function(x) weighted.mean(x, dnorm(grid))
+  exact_c <- lending(pdf_c, rnorm = function(n) grid, mean = on_grid)
 
   capture.output(real_density <- each(function(x, m) pdf_g(x, 1, m, mu, w, sd^2, params), real))
   list(

@@ -1,8 +1,10 @@
 # What R's own functions give, where the test plugins and `compare` give the same quantities.
+library(survival)
+
 two_sample <- list(
   mann_whitney = function(x, event, first) wilcox.test(x[first], x[!first])$p.value,
   welch = function(x, event, first) t.test(x[first], x[!first])$p.value,
-  log_rank = function(x, event, first) survival::survdiff(survival::Surv(x, event) ~ first)$pvalue,
+  log_rank = function(x, event, first) survdiff(Surv(x, event) ~ first)$pvalue,
   fisher = function(x, event, first) {
     labels <- unique(na.omit(x))
     if (length(labels) < 2) return(1)
@@ -32,8 +34,7 @@ regression <- function(model, y, event, arm, stratum, shared, own, term) {
   })
   fit <- function(x) {
     if (model != "cox") return(fit_glm(x, family))
-    strata <- survival::strata
-    survival::coxph(survival::Surv(y, event) ~ x + strata(stratum), eps = 1e-11)
+    coxph(Surv(y, event) ~ x + strata(stratum), eps = 1e-11)
   }
   adjusting <- cbind(shared, own)
   null <- fit(adjusting)
@@ -69,7 +70,7 @@ algorithm_2 <- function(x, event, test, effect, copies, first, second) {
     for (l in seq_len(ncol(v))) {
       groups <- list(copies[, m, l] * first[m, ], copies[, m, l] * second[m, ])
       # For a censored time, this is the time for each event.
-      mu <- sapply(groups, function(g) sum(rep(x, g), na.rm = TRUE) / sum(rep(event & !is.na(x), g)))
+      mu <- sapply(groups, function(g) sum(x * g, na.rm = TRUE) / sum(g[event & !is.na(x)]))
       delta[m, l] <- switch(effect,
         ratio = log2(mu[1] / mu[2]),
         difference = mu[1] - mu[2],
