@@ -37,7 +37,7 @@ class Fit(NamedTuple):
     """The last draw, without the bias."""
     filled: Array
     finished: bool
-    """It returns early, without a warning, when a variance stops being finite."""
+    """It returns early, with only a printed note, when a variance stops being finite."""
 
 
 def evaluate(folder: Path, code: str, **variables: Any) -> Any:
