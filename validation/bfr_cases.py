@@ -133,6 +133,9 @@ def with_types(
     if truth.covariates is not None:  # at full strength it would decide most labels alone
         dose = (truth.covariates - truth.covariates.mean()).to_numpy()
         latent -= 0.8 * dose @ np.linalg.lstsq(dose, latent)[0]
+    # A third label follows another variable's mean, with noise of its own.
+    noise = np.random.default_rng(0).permuted((truth.X - truth.mean).to_numpy(), axis=0)
+    third = np.roll(latent - (truth.X - truth.mean).to_numpy(), latent.shape[1] // 2, axis=1) + noise
     columns, types, events = {}, {}, {}
     for j, (name, kind) in enumerate(zip(truth.X, cycle(kinds))):
         y, types[name] = latent[:, j] - j % 3 * 0.75, kind
@@ -140,7 +143,7 @@ def with_types(
             columns[name], columns[f"{name}_event"] = np.exp(np.minimum(y, 0.5)), y < 0.5
             events[name] = f"{name}_event"
         else:
-            columns[name] = observe(np.column_stack([y, latent[:, j - len(latent.T) // 2]]), kind)
+            columns[name] = observe(np.column_stack([y, third[:, j]]), kind)
     table = pd.DataFrame(columns).set_axis(truth.X.index)
     return replace(truth, X=table), {"types": types, "events": events}
 

@@ -48,7 +48,7 @@ def at_truth(truth: SimulatedTable) -> tuple[Model, State, np.random.Generator]:
     """A chain that starts from the planted features."""
     schema, cells = learn_schema(truth.table)
     model = Model.plain(Rows(schema.blocks, cells), resolve("prior", "gaussian"))
-    rng = np.random.default_rng(0)
+    rng = np.random.Generator(np.random.SFC64(0))
     state = first_state(model, rng, np.insert(truth.membership, 0, 1, axis=1))
     settle(model, state, rng, 30)
     return model, state, rng

@@ -6,7 +6,7 @@ import numpy as np
 
 from latentia.contracts import Array
 from latentia.numerics.jit import kernel
-from latentia.numerics.truncated import draw_standard, standard_moments
+from latentia.numerics.truncated import draw_standard, moments_below
 
 
 @kernel
@@ -44,7 +44,7 @@ def utility_moments(
             code, last = codes[i, j], first + widths[j]
             if code == 0:
                 for k in range(first, last):
-                    shift, variance[i, k], log_below = standard_moments(-np.inf, -mean[i, k])
+                    shift, variance[i, k], log_below = moments_below(-mean[i, k])
                     centre[i, k] += shift
                     log_mass[i, j] += log_below
             elif code > 0:
@@ -68,7 +68,7 @@ def _given_winner(
         for k in range(len(mean)):
             shift, spread, log_mass = t - mean[k], 0.0, -((t - mean[k]) ** 2) / 2
             if k != winner:
-                shift, spread, log_mass = standard_moments(-np.inf, shift)
+                shift, spread, log_mass = moments_below(shift)
             at_nodes[node, 0, k], at_nodes[node, 1, k] = shift, spread + shift * shift
             mass[node] += log_mass
     largest, total = mass.max(), 0.0

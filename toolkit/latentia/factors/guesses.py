@@ -5,11 +5,13 @@ import numpy as np
 from latentia.contracts import Array
 from latentia.data.design import Design
 from latentia.data.rows import Rows
+from latentia.factors.start import principal_start
 from latentia.factors.sums import Studies
 
 _LEAST_LATENT_SCALE = 0.1
 _MOST_DONORS = 500
 _BALANCING_STEPS = 8
+_MOST_FACTORS = 100
 
 
 def first_guess(x: Array, typed: Rows | None, design: Design) -> tuple[Array, Array, Array]:
@@ -48,14 +50,24 @@ def for_start(studies: Studies, seen: Array, measured: Array, typed: Rows | None
     for _ in range(_BALANCING_STEPS):  # Sinkhorn's: rows with more gaps hold less noise
         rows = 1 / np.maximum(weight @ (1 / (rows @ weight)), 1e-3 * x.shape[1] / len(x))
     x *= np.sqrt(rows)[:, None]
-    if typed is not None:
-        widths = np.concatenate([block.widths for block in typed.blocks])
-        ends = x.shape[1] - widths.sum() + widths.cumsum()
-        for end, width in zip(ends[widths > 1], widths[widths > 1], strict=True):
-            latent = x[:, end - width : end]  # a label's indicators exclude each other
-            left, values, right = np.linalg.svd(latent, full_matrices=False)
-            latent[:] = left * (values > 1e-8 * values[0]) @ right
+    widths = np.concatenate([b.widths for b in typed.blocks]) if typed else np.ones(1)
+    if widths.max() > 1:
+        _decorrelate(studies, x, np.append(np.ones(x.shape[1] - widths.sum(), dtype=int), widths))
     return x * np.sqrt(squares / np.maximum(np.einsum("ij,ij->j", x, x), 1e-300))
+
+
+def _decorrelate(studies: Studies, x: Array, widths: Array) -> None:
+    """A column's latent values exclude each other, which would pass for a factor of its own.
+
+    Whiten them, in place, by what is left after the factors that one from each column shows.
+    """
+    starts = widths.cumsum() - widths
+    scores = principal_start(studies.with_rows(x[:, starts], None), _MOST_FACTORS).scores
+    basis = np.linalg.qr(scores).Q
+    for start, width in zip(starts[widths > 1], widths[widths > 1], strict=True):
+        latent = x[:, start : start + width]
+        _, values, right = np.linalg.svd(latent - basis @ (basis.T @ latent), full_matrices=False)
+        latent[:] = latent @ right.T / np.maximum(values, 0.1 * values[0] + 1e-300) @ right
 
 
 def _filled_by_others(studies: Studies, measured: Array) -> Array:

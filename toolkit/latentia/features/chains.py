@@ -55,7 +55,7 @@ def run_chains(
 def _chain(
     model: Model, z: Array | None, n_sweeps: int, stream: np.random.SeedSequence, watch: Watch
 ) -> Draws:
-    rng = np.random.default_rng(stream)
+    rng = np.random.Generator(np.random.SFC64(stream))  # the quickest of NumPy's
     state = first_state(model, rng, z)
     search(model, state, rng, watch.check)
     return sample(model, state, n_sweeps, rng, watch.step)

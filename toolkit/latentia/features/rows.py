@@ -2,7 +2,8 @@
 
 On whitened data y, all columns share the weights' posterior covariance S = (Z'Z + prior)⁻¹, and
 M = S·Z'y is their mean. With a row taken out, its predictive is N(z·M, v), v = 1 + z·S·z'.
-A feature with known weights has zeros in its row and column of S.
+A feature with known weights has zeros in its row and column of S. Most rows keep their features, so
+a row is really taken out of S and M only once something about it changes.
 """
 
 import math
@@ -10,23 +11,23 @@ import math
 import numpy as np
 
 from latentia.contracts import Array
-from latentia.numerics.jit import kernel
+from latentia.numerics.jit import inlined, kernel
 
 # Helpers take a matrix and a row number, since making a view of a row costs more than its sum.
 
 
-@kernel
+@inlined
 def _add(target: Array, factor: float, matrix: Array, k: int) -> None:
     for d in range(len(target)):
         target[d] += factor * matrix[k, d]
 
 
-@kernel
-def _misfit(residual: Array, factor: float, M: Array, k: int, seen: Array) -> float:
-    """The sum of squares of residual + factor · M[k], over the cells that are seen."""
+@inlined
+def _misfit(own: float, residual: Array, factor: float, M: Array, k: int, seen: Array) -> float:
+    """The sum of squares of own · residual + factor · M[k], over the cells that are seen."""
     total = 0.0
     for d in range(len(residual)):
-        moved = residual[d] + factor * M[k, d]
+        moved = own * residual[d] + factor * M[k, d]
         total += seen[d] * moved * moved
     return total
 
@@ -38,6 +39,13 @@ def _add_outer(matrix: Array, factor: float, left: Array, right: Array) -> None:
         if scale != 0:
             for d in range(len(right)):
                 matrix[k, d] += scale * right[d]
+
+
+@kernel
+def _shift(S: Array, M: Array, factor: float, Sz: Array, residual: Array) -> None:
+    """Takes a row out with the factor 1/v, and puts it back with −1/v."""
+    _add_outer(S, factor, Sz, Sz)
+    _add_outer(M, -factor, Sz, residual)
 
 
 @kernel
@@ -94,14 +102,18 @@ def sweep_rows(
 
         # Take the row out. Features that it alone holds only widen its predictive, so they go too.
         v = 1 / (1 - leverage)
-        _add_outer(S, v, Sz, Sz)
-        _add_outer(M, -v, Sz, residual)
         for d in range(width):
             residual[d] *= v
         for k in range(used):
             Sz[k] *= v
-        private = 0
+        private, pending = 0, 1 / v  # 0 once S and M are without the row
+        alone = False
         for k in range(max(n_known, 1), used):
+            alone |= z[n, k] != 0 and counts[k] == 0
+        if alone or proposed[n]:
+            _shift(S, M, pending, Sz, residual)
+            pending = 0.0
+        for k in range(max(n_known, 1), used if alone else 0):
             if z[n, k] and counts[k] == 0:
                 private, z[n, k], Sz[k] = private + 1, 0, 0.0
                 for other in range(used):
@@ -115,7 +127,7 @@ def sweep_rows(
                 for later in range(place, live):
                     order[later] = order[later + 1]
 
-        misfit = _misfit(residual, 0.0, M, 0, seen)
+        misfit = _misfit(1.0, residual, 0.0, M, 0, seen)
         for place in range(live):
             k = order[place]
             if k >= n_shared and not eligible[n]:
@@ -125,7 +137,8 @@ def sweep_rows(
             if odds == 0:
                 continue
             step = -1.0 if z[n, k] else 1.0
-            new_v, new_misfit = v + 2 * step * Sz[k] + S[k, k], _misfit(residual, -step, M, k, seen)
+            new_v = v + 2 * step * Sz[k] + S[k, k] + pending * Sz[k] * Sz[k]
+            new_misfit = _misfit(1 + step * pending * Sz[k], residual, -step, M, k, seen)
             luck, prior = rng.random(), odds if z[n, k] else 1 / odds
             change = (new_misfit / new_v - misfit / v) / 2
             # Lower bounds on log and exp turn most flips down without computing either.
@@ -133,7 +146,9 @@ def sweep_rows(
             if luck * (1 + prior * (1 + least * (1 + least * (0.5 + least / 6)))) >= 1:
                 continue
             if luck * (1 + prior * math.exp(change + n_seen * math.log(new_v / v) / 2)) < 1:
-                z[n, k], v, misfit = 1 - z[n, k], new_v, new_misfit
+                if pending:
+                    _shift(S, M, pending, Sz, residual)
+                z[n, k], v, misfit, pending = 1 - z[n, k], new_v, new_misfit, 0.0
                 _add(residual, -step, M, k)
                 _add(Sz, step, S, k)
 
@@ -160,8 +175,10 @@ def sweep_rows(
                 if not observed[n, d]:
                     fresh = deviation * rng.standard_normal()
                     latent[n, d] += (fresh - residual[d]) * sd[d]
+                    for k in range(used if pending else 0):
+                        M[k, d] += pending * Sz[k] * (fresh - residual[d])
                     residual[d] = fresh
-        _add_outer(S, -1 / v, Sz, Sz)
-        _add_outer(M, 1 / v, Sz, residual)
+        if not pending:
+            _shift(S, M, -1 / v, Sz, residual)
         for k in range(used):
             counts[k] += z[n, k]

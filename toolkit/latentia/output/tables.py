@@ -3,8 +3,11 @@
 import csv
 import io
 import re
+from collections.abc import Iterable, Iterator
 from os import PathLike
 
+import numpy as np
+import orjson
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -21,20 +24,32 @@ def _guarded(value: object) -> str:
 
 def write_csv(table: pd.DataFrame, path: str | PathLike[str], *, index: bool = True) -> None:
     """Numbers keep every digit. Text that would run as a formula gains a leading apostrophe."""
-    names = list(table.columns)
-    if set(map(str, table.dtypes.unique())) == {"float64"}:
-        columns = [pa.array(column, from_pandas=True) for column in table.to_numpy().T]
-    else:
-        columns = [_column(column) for _, column in table.items()]
-    if index:
-        names.insert(0, table.index.name or "")
-        columns.insert(0, _column(table.index.to_series()))
-    header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(map(_guarded, names))
-    body = pa.table(columns, names=[""] * len(columns))
+    names = [table.index.name or ""] * index + list(table.columns)
     with replacing(path) as file:
-        file.write(header.getvalue().encode())
+        file.write(_line(map(_guarded, names)) + b"\n")
+        if (
+            index
+            and set(table.dtypes) == {np.dtype(float)}
+            and not np.isinf(table.to_numpy()).any()
+        ):
+            file.writelines(_number_lines(table))
+            return
+        columns = [table.index.to_series()] * index + [column for _, column in table.items()]
+        body = pa.table(list(map(_column, columns)), names=[""] * len(columns))
         arrow_csv.write_csv(body, file, arrow_csv.WriteOptions(include_header=False))
+
+
+def _line(cells: Iterable[str]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerow(cells)
+    return text.getvalue().removesuffix("\r\n").encode()
+
+
+def _number_lines(table: pd.DataFrame) -> Iterator[bytes]:
+    """orjson prints floats exactly, and ten times as fast as Arrow does for a wide matrix."""
+    for label, row in zip(table.index, table.to_numpy(), strict=True):
+        numbers = orjson.dumps(np.ascontiguousarray(row), option=orjson.OPT_SERIALIZE_NUMPY)
+        yield b"%s,%s\n" % (_line([_guarded(label)]), numbers[1:-1].replace(b"null", b""))
 
 
 def _column(values: pd.Series) -> pa.Array:
