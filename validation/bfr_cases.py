@@ -135,7 +135,9 @@ def with_types(
         latent -= 0.8 * dose @ np.linalg.lstsq(dose, latent)[0]
     # A third label follows another variable's mean, with noise of its own.
     noise = np.random.default_rng(0).permuted((truth.X - truth.mean).to_numpy(), axis=0)
-    third = np.roll(latent - (truth.X - truth.mean).to_numpy(), latent.shape[1] // 2, axis=1) + noise
+    third = (
+        np.roll(latent - (truth.X - truth.mean).to_numpy(), latent.shape[1] // 2, axis=1) + noise
+    )
     columns, types, events = {}, {}, {}
     for j, (name, kind) in enumerate(zip(truth.X, cycle(kinds))):
         y, types[name] = latent[:, j] - j % 3 * 0.75, kind

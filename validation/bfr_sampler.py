@@ -26,7 +26,7 @@ from latentia.factors.start import principal_start
 from latentia.factors.sums import Effects, Scores, Studies, Working
 from latentia.factors.variational import Variational
 from validation import bfr_cases as cases
-from validation.checks import Sheet, run, seeds, timed
+from validation.checks import Sheet, seeds, timed
 from validation.glfm_exactness import (
     LIKELIHOODS,
     cells_of,
@@ -187,7 +187,3 @@ def sweep_cost(sheet: Sheet) -> None:
                 / timed(partial(method.step, state), 41)[0]
             )
             sheet.check(f"{n} × {p}, {name}", ratio, most=3)
-
-
-if __name__ == "__main__":
-    run(__doc__, [joint_distribution, coverage, sweep_cost])

@@ -1,6 +1,5 @@
 """BFR on tables with gaps and with columns that are not normal."""
 
-import warnings
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +7,7 @@ import numpy as np
 
 import latentia as lt
 from validation import bfr_cases as cases
-from validation.checks import Sheet, run, seeds, timed
+from validation.checks import Sheet, seeds, timed
 
 
 def gaps(sheet: Sheet) -> None:
@@ -71,8 +70,3 @@ def sequencing(sheet: Sheet) -> None:
         sheet.show(f"{name}: recovered, as counts and as logs", f"{ours:.3f}, {theirs:.3f}")
         sheet.show(f"{name}: factors, of 4", f"{rank:.1f}, {other_rank:.1f}")
         sheet.check(f"{name}: largest correlation of a factor with depth", leak, most=0.3)
-
-
-if __name__ == "__main__":
-    warnings.simplefilter("ignore", lt.LatentiaWarning)
-    run(__doc__, [gaps, likelihoods, sequencing])

@@ -5,7 +5,6 @@ import io
 import multiprocessing
 import resource
 import tempfile
-import warnings
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -20,7 +19,7 @@ from latentia.contracts import Array, Outcome
 from latentia.contracts.registry import resolve
 from latentia.data.simulate import band_loadings
 from validation import bfr_cases as cases
-from validation.checks import Sheet, run, seeds, timed
+from validation.checks import Sheet, seeds, timed
 
 _CAP = 1.5e9
 
@@ -160,8 +159,3 @@ def beyond_memory(sheet: Sheet) -> None:
         sheet.check(f"{name}: peak memory in GB", peak / 1e9, most=_CAP / 1e9)
         rates.append(seconds / n)
     sheet.check("time for a row, in the larger over the smaller", rates[1] / rates[0], most=1.25)
-
-
-if __name__ == "__main__":
-    warnings.simplefilter("ignore", lt.LatentiaWarning)
-    run(__doc__, [new_batch, survival, beyond_memory], data="folder of the real data sets")

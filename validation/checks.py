@@ -2,14 +2,15 @@
 
 import argparse
 import os
-import sys
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+from joblib import parallel_config
 from threadpoolctl import threadpool_limits
 
 import latentia_r
@@ -87,6 +88,7 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--seed", type=int, default=4000, help="first seed")
     parser.add_argument("--runs", type=int, help="replicates, in place of each part's default")
+    parser.add_argument("--scheduler", help="address of a Dask cluster, for the replicates")
     for name, text in FOLDERS.items():
         parser.add_argument(_flag(name), type=_folder, help=f"folder of {text}")
     return parser
@@ -96,17 +98,15 @@ def measure(part: Part, options: argparse.Namespace) -> Sheet:
     """Run a part with BLAS on one thread, also in an R or a process that starts later."""
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     sheet = Sheet(options)
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=LatentiaWarning):
+    with threadpool_limits(1), ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings(action="ignore", category=LatentiaWarning))
+        if options.scheduler:
+            from distributed import Client
+
+            client = stack.enter_context(Client(options.scheduler, set_as_default=False))
+            stack.enter_context(parallel_config(backend="dask", client=client))
         part(sheet)
     return sheet
-
-
-def run(description: str | None, parts: list[Part], **_: str) -> None:
-    """For a script that is also run by itself. It prints, and leaves the page alone."""
-    names, parser = {part.__name__: part for part in parts}, parser_for(description)
-    parser.add_argument("--only", nargs="+", choices=names, default=list(names))
-    options = parser.parse_args()
-    sys.exit(sum(len(measure(names[name], options).misses) for name in options.only) > 0)
 
 
 def timed(job: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from validation.checks import Sheet, run
+from validation.checks import Sheet
 
 
 def warm_calls(sheet: Sheet) -> None:
@@ -16,7 +16,3 @@ def warm_calls(sheet: Sheet) -> None:
         what, in_python, in_r = line.split("\t")
         base, extra = 1000 * float(in_python), 1000 * (float(in_r) - float(in_python))
         sheet.check(f"{what}: ms over Python's {base:,.0f}", extra, most=max(base / 10, 50))
-
-
-if __name__ == "__main__":
-    run(__doc__, [warm_calls])

@@ -96,6 +96,10 @@ def with_cell(table, value):
         (lambda s: {"batch": s.batch.iloc[2:]}, "no entry for 2.*'s1', 's2'"),
         (lambda s: {"batch": s.batch.reset_index(drop=True)}, "no ID in common"),
         (lambda s: {"batch": s.batch.to_numpy()[1:]}, "89 entries but X has 90"),
+        (
+            lambda s: {"batch": s.batch[::-1].to_numpy(), "covariates": s.covariates[::-1]},
+            "in another order",
+        ),
         (lambda s: {"batch": "study"}, "a value for each sample"),
         (lambda s: {"batch": s.batch.mask(s.X.index == "s4")}, "missing.*'s4'"),
         (lambda s: {"batch": s.batch.mask(s.X.index == "s4", "Study1 ")}, "'Study1 ', 'study1'"),

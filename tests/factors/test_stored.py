@@ -20,6 +20,7 @@ from latentia.data import annotated, stored
 from latentia.sampling.jobs import run_jobs
 from latentia_plugins.priors.mom import Mom
 from validation import bfr_cases as cases
+from validation.checks import measure, parser_for
 
 
 @pytest.fixture(autouse=True)
@@ -159,3 +160,11 @@ def test_chains_and_folds_run_on_a_cluster_though_a_worker_dies(cluster, studies
         remote = results()
     assert (tmp_path / "died").exists()
     assert all(here.equals(there) for here, there in zip(local, remote, strict=True))
+
+
+def test_calibration_replicates_run_on_a_cluster(cluster):
+    def part(sheet):
+        sheet.figures += joblib.Parallel(-1)(joblib.delayed(os.getpid)() for _ in range(4))
+
+    options = parser_for(None).parse_args(["--scheduler", cluster.scheduler.address])
+    assert os.getpid() not in measure(part, options).figures

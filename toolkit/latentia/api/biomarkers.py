@@ -19,6 +19,7 @@ from latentia.contracts.registry import resolve
 from latentia.data.frames import as_table
 from latentia.data.mixed import read_choices
 from latentia.data.trial import names_in
+from latentia.features.chains import check_size
 
 if TYPE_CHECKING:
     from latentia.output.page import Report
@@ -124,10 +125,11 @@ def find_biomarkers(
     if chosen is not None and not isinstance(chosen, OutcomeModel):
         raise PluginError(f"'{chosen.name}' is a two-sample test. model= takes an outcome model.")
     table = as_table(trial)
-    study = read_study(table, roles, chosen.outcome if chosen else None)
-    chosen = chosen or resolve("test", MODELS[study.response.kind])
-    better = True if better is None and study.response.kind == "survival" else better
     with scheduled(N_SWEEPS, N_CHAINS, n_jobs, progress) as schedule:
+        check_size(table.shape, schedule)
+        study = read_study(table, roles, chosen.outcome if chosen else None)
+        chosen = chosen or resolve("test", MODELS[study.response.kind])
+        better = True if better is None and study.response.kind == "survival" else better
         learn = partial(
             learn_modules, prior=resolve("prior", "gaussian"), schedule=schedule, seed=seed
         )

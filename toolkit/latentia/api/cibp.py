@@ -17,6 +17,7 @@ from latentia.data.mixed import learn_schema, left_out_notes, read_choices
 from latentia.data.rows import Rows
 from latentia.data.trial import names_in, read_arms, require_both_arms
 from latentia.features.case_control import TrialFit, fit_two_stages
+from latentia.features.chains import check_size
 from latentia.features.diagnostics import disagreement
 from latentia.features.result import FeatureFit
 
@@ -82,6 +83,7 @@ class CIBP(FeatureModel):
             events[outcome] = event, event_value
         is_treated = codes[~np.isnan(codes)] == 1
         with self._schedule(stages=2) as schedule:
+            check_size(table.shape, schedule)
             schema, cells = learn_schema(table, types, events)
             rows = Rows(schema.blocks, cells)
             fit, controls = fit_two_stages(table, schema, rows, is_treated, prior, schedule, seed)

@@ -14,7 +14,7 @@ from latentia.data.mixed import learn_schema, left_out_notes
 from latentia.data.rows import Rows
 from latentia.features import imputation, new_rows
 from latentia.features.align import align
-from latentia.features.chains import run_chains
+from latentia.features.chains import check_size, run_chains
 from latentia.features.diagnostics import disagreement
 from latentia.features.model import Model
 from latentia.features.result import FeatureFit
@@ -27,13 +27,14 @@ class GLFM(TransformerMixin, FeatureModel):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit a table with a row for each sample. Gaps may be anywhere."""
-        prior, seed, table = self._proper_prior(), fresh_seed(self.random_state), as_table(X).copy()
+        prior, seed, table = self._proper_prior(), fresh_seed(self.random_state), as_table(X)
         with self._schedule() as schedule:
+            check_size(table.shape, schedule)
             schema, cells = learn_schema(table, self.types, self.events)
             model = Model.plain(Rows(schema.blocks, cells), prior)
             chains = run_chains(model, schedule, np.random.SeedSequence(seed))
         features = align(chains, model.eligible, model.lead)
-        fit = FeatureFit(table, is_labelled(X), schema, chains, features, seed)
+        fit = FeatureFit(table.copy(), is_labelled(X), schema, chains, features, seed)
         notes = left_out_notes(schema.left_out) + disagreement(fit)
         return self._store(fit, model.plugins, notes, random_state=seed)._announce()
 

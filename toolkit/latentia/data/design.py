@@ -110,6 +110,7 @@ def learn_design(
     batch: Any, covariates: Any, samples: pd.Index, labelled: bool
 ) -> tuple[Encoding, Design]:
     """Check and encode the training design. pandas inputs are matched by index if `labelled`."""
+    _refuse_half_matched([batch, covariates], samples, labelled)
     labels = _batch_labels(batch, samples, labelled)
     table = _covariate_table(covariates, samples, labelled, None)
     batches = None if labels is None else levels_of(labels, "batch")
@@ -119,6 +120,18 @@ def learn_design(
     design = encoding._design(labels, table)
     _refuse_aliased(design, encoding.terms, has_batch=labels is not None)
     return encoding, design
+
+
+def _refuse_half_matched(parts: list[Any], samples: pd.Index, labelled: bool) -> None:
+    """If one part of the metadata had to be reordered, a bare array from it is out of order too."""
+    indexed = [part for part in parts if isinstance(part, pd.Series | pd.DataFrame)]
+    if labelled and len(indexed) == 1 and all(part is not None for part in parts):
+        index = indexed[0].index
+        if len(index) == len(samples) and not index.equals(samples) and samples.isin(index).all():
+            raise InputError(
+                "One of batch and covariates has X's samples in another order, and the other has "
+                "no IDs to match by. Pass both as pandas objects, indexed by sample."
+            )
 
 
 def _refuse_ids(labels: pd.Series) -> None:

@@ -55,7 +55,7 @@ class PooledNoise(Noise):
 
     @classmethod
     def start(cls, squares: Array, counts: Array) -> "PooledNoise":
-        variable_level = (squares.sum(axis=0) + _LEVEL_FLOOR) / counts.sum(axis=0)
+        variable_level = (squares.sum(axis=0) + _LEVEL_FLOOR) / np.maximum(counts.sum(axis=0), 1)
         group_level = np.maximum(_per_cell(squares / variable_level, counts), _LEVEL_FLOOR)
         expected = group_level[:, None] * variable_level
         strength = _strength(squares / np.maximum(counts, 1) / expected, counts)

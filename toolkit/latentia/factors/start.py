@@ -31,7 +31,8 @@ def principal_start(studies: Studies, most: int, *, cut: bool = True) -> Start:
     rows, p = studies.counts.sum(), studies.n_variables
     most = max(min(most, int(round(rows, 6)) - 1, p - 1), 0)
     totals = np.stack([batch.squares for batch in studies.batches])
-    variance = totals.sum(axis=0) / rows
+    # The design may explain a latent column wholly, and then it is kept all the same.
+    variance = np.where(totals.any(axis=0), totals.sum(axis=0) / rows, 1)
     noise, rank, squares = variance, -1, totals
     for _ in range(_MOST_PASSES):
         # The edge holds for noise of one size, and the noise depends on the cut: alternate.

@@ -41,15 +41,22 @@ class Draws:
         return [{name: values[draw] for name, values in own.items()} for own in self.parameters]
 
 
+def check_size(shape: tuple[int, ...], schedule: Schedule) -> None:
+    """Of the table before it is read, and again of its latent columns."""
+    (n_rows, width), n_jobs = shape, min(schedule.n_jobs, schedule.n_chains)
+    cells = n_rows * width * (4 + 6 * n_jobs) + 3 * n_jobs * min(shape) ** 2
+    require_memory(8 * cells, f"Fitting {n_rows:,} × {width:,}", "Use fewer rows, columns or jobs.")
+
+
 def run_chains(
     model: Model, schedule: Schedule, seed: np.random.SeedSequence, z: Array | None = None
 ) -> list[Draws]:
     """Each chain has its own stream, so the result does not depend on the number of threads."""
-    n_jobs, (n_rows, width) = min(schedule.n_jobs, schedule.n_chains), model.rows.observed.shape
-    cells = n_rows * width * (4 + 6 * n_jobs) + 3 * n_jobs * min(n_rows, width) ** 2
-    require_memory(8 * cells, f"Fitting {n_rows:,} rows", "Use fewer rows, columns or jobs.")
+    check_size(model.rows.observed.shape, schedule)
     chain = partial(_chain, model, z, schedule.n_sweeps)
-    return run_jobs(chain, seed.spawn(schedule.n_chains), n_jobs, model.plugins, schedule.on_sweep)
+    return run_jobs(
+        chain, seed.spawn(schedule.n_chains), schedule.n_jobs, model.plugins, schedule.on_sweep
+    )
 
 
 def _chain(
