@@ -156,3 +156,32 @@ def algorithm_2(sheet: Sheet) -> None:
     sheet.check(
         "q-value, relative", _relative(ours.q_value.to_numpy().ravel(), adjusted), most=1e-8
     )
+
+
+def concordance(sheet: Sheet) -> None:
+    """`BFR.survival` against `survival::concordance` on the same held-out risks, and against
+    `coxph` for each factor, with tied times and three batches."""
+    if not sheet.has_r("concordance"):
+        return
+    truth = lt.simulate_studies(300, 60, 4, n_batches=3, random_state=sheet.options.seed)
+    rng, model = np.random.default_rng(sheet.options.seed), lt.BFR().fit(truth.X, batch=truth.batch)
+    time, event = np.ceil(rng.exponential(9 * np.exp(truth.scores[:, 0]))), rng.random(300) < 0.7
+    found = model.survival(time, event, n_repeats=1, random_state=0)
+    theirs = latentia_r.evaluate(
+        """
+        strata <- survival::strata
+        y <- survival::Surv(time, event)
+        agreement <- survival::concordance(y ~ risk + strata(batch), reverse = TRUE)
+        cox <- apply(scores, 2, function(score) coef(survival::coxph(y ~ score + strata(batch))))
+        unname(c(agreement$concordance, sqrt(agreement$var), exp(cox)))
+        """,
+        time=time,
+        event=event,
+        risk=found.risk.to_numpy(),
+        batch=pd.factorize(truth.batch)[0],
+        scores=model.scores_.to_numpy(),
+    )
+    theirs = np.asarray(theirs)
+    sheet.check("Concordance", _relative(found.concordance, theirs[0]), most=1e-8)
+    sheet.check("Its standard error", _relative(found.standard_error, theirs[1]), most=1e-8)
+    sheet.check("Hazard ratios", _relative(found.factors["hazard_ratio"], theirs[2:]), most=1e-4)

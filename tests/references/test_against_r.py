@@ -12,7 +12,7 @@ def run(part, seed):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
-@pytest.mark.parametrize("name", ["two_sample", "regressions", "algorithm_2"])
+@pytest.mark.parametrize("name", ["two_sample", "regressions", "algorithm_2", "concordance"])
 def test_r_gives_the_same(name, seed):
     sheet = run(getattr(r_statistics, name), seed)
     assert sheet.figures

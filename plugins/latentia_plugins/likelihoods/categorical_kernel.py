@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from latentia.contracts import Array
-from latentia.numerics.jit import kernel
+from latentia.numerics.jit import in_place, kernel
 from latentia.numerics.truncated import draw_standard, moments_below
 
 
-@kernel
+@in_place
 def draw_utilities(
     codes: Array, widths: Array, latent: Array, mean: Array, rng: np.random.Generator
 ) -> None:

@@ -89,12 +89,18 @@ def _components(
             block = x / np.sqrt(noise[columns])
             gram += block @ block.T
     else:
-        gram, level = studies.rows.fold(lambda b, _, x: {0: x.T @ x / batch_noise[b]})[0], noise
+        gram, level = studies.rows.fold(partial(_gram, batch_noise))[0], noise
     gram /= np.sqrt(level)
     gram /= np.sqrt(level)[:, None]
     values, vectors = np.linalg.eigh(gram)
     values = values[::-1][values[::-1] > 1e-10 * values[-1]]
     return values, vectors[:, ::-1][:, : min(most, len(values))].copy()
+
+
+def _gram(batch_noise: Array, batch: int, rows: slice, x: Array) -> dict[int, Array]:
+    gram = x.T @ x
+    gram /= batch_noise[batch]
+    return {0: gram}
 
 
 def _leading(

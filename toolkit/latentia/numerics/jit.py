@@ -13,11 +13,16 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # neither the install folder nor the user's cache can be written
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**_OPTIONS, **options)(function)
+
+
+def in_place(function: Callable[..., Any]) -> Any:
+    """For a kernel that makes no array. Counting references to `rng` costs a fifth of a draw."""
+    return kernel(function, _nrt=False)
 
 
 def inlined(function: Callable[..., Any]) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
-from latentia.numerics.jit import inlined, kernel
+from latentia.numerics.jit import in_place, inlined, kernel
 
 Array = NDArray[Any]
 
@@ -53,11 +53,18 @@ def draw_standard(low: float, high: float, rng: np.random.Generator) -> float:
             return sign * (low + step)
 
 
-@kernel
 def draw_between(
     lower: Array, upper: Array, mean: Array, sd: Array, rng: np.random.Generator
 ) -> Array:
     result = np.empty(mean.shape)
+    _draw_into(result, lower, upper, mean, sd, rng)
+    return result
+
+
+@in_place
+def _draw_into(
+    result: Array, lower: Array, upper: Array, mean: Array, sd: Array, rng: np.random.Generator
+) -> None:
     for i in range(mean.shape[0]):
         unit = sd[min(i, len(sd) - 1)]
         for j in range(mean.shape[1]):
@@ -67,7 +74,6 @@ def draw_between(
             else:
                 x = draw_standard((low - centre) / unit[j], (high - centre) / unit[j], rng)
                 result[i, j] = min(max(centre + unit[j] * x, low), high)
-    return result
 
 
 @kernel
