@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
@@ -46,5 +51,29 @@ def cli(capsys):
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
         return (stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def rscript(tmp_path_factory):
+    """Run R code with the package installed from a tarball, and return its output."""
+    library = tmp_path_factory.mktemp("library")
+    build = [
+        "R",
+        "CMD",
+        "build",
+        "--no-build-vignettes",
+        Path(__file__).parents[1] / "r_bridge/latentia",
+    ]
+    subprocess.run(build, cwd=library, check=True)
+    subprocess.run(["R", "CMD", "INSTALL", "-l", library, *library.glob("*.tar.gz")], check=True)
+    env = os.environ | {"R_LIBS": str(library), "RETICULATE_PYTHON": sys.executable}
+
+    def run(code, folder, **more):
+        (folder / "script.R").write_text(code)
+        return subprocess.check_output(
+            ["Rscript", "script.R"], cwd=folder, env=env | more, text=True
+        )
 
     return run

@@ -1,9 +1,6 @@
 """The R package, installed from a tarball, beside Python in another process."""
 
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -13,21 +10,6 @@ import latentia as lt
 
 pytestmark = [pytest.mark.r, pytest.mark.filterwarnings("ignore::latentia.LatentiaWarning")]
 ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture(scope="module")
-def rscript(tmp_path_factory):
-    library = tmp_path_factory.mktemp("library")
-    build = ["R", "CMD", "build", "--no-build-vignettes", ROOT / "r_bridge/latentia"]
-    subprocess.run(build, cwd=library, check=True)
-    subprocess.run(["R", "CMD", "INSTALL", "-l", library, *library.glob("*.tar.gz")], check=True)
-    env = os.environ | {"R_LIBS": str(library), "RETICULATE_PYTHON": sys.executable}
-
-    def run(code, folder):
-        (folder / "script.R").write_text(code)
-        return subprocess.check_output(["Rscript", "script.R"], cwd=folder, env=env, text=True)
-
-    return run
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,10 @@ class Likelihood(Plugin, ABC):
 
     @abstractmethod
     def learn(self, cells: Cells) -> Parameters:
-        """Parameters that give the latent values a spread of about 1."""
+        """Parameters that give the latent values a spread of about 1. Return at least one.
+
+        Each column has two or more distinct values, all accepted, and may have NaN.
+        """
 
     def widths(self, parameters: Parameters) -> Array:
         """Latent columns for each column."""
@@ -124,10 +127,13 @@ class IntervalLikelihood(Likelihood):
 
     @abstractmethod
     def interval(self, cells: Cells, parameters: Parameters) -> tuple[Array, Array]:
-        """Lower and upper ends, equal for an exact value. Missing cells may give anything."""
+        """Lower and upper ends, equal for an exact value, and infinite where there is no bound.
+
+        Missing cells may give anything.
+        """
 
     def log_slope(self, cells: Cells, parameters: Parameters) -> Array:
-        """log |dy/dx|, for exact values."""
+        """(n, d): log |dy/dx|. Only exact values use it; other cells may give anything."""
         return np.zeros_like(cells.values)
 
     def encode(self, cells: Cells, parameters: Parameters) -> Any:

@@ -30,6 +30,9 @@ class Prior(Plugin, ABC):
     one entry a variable. The engine keeps two things for each factor and passes them in:
     `scales`, the prior's own named numbers, and `log_odds`, the prior log odds of the slab,
     which a prior that is not `sparse` ignores.
+
+    The prior must have a density, so a spike is narrow rather than a point. It must be symmetric
+    about zero, since the engines turn a factor's sign.
     """
 
     proper: bool = True
@@ -76,5 +79,8 @@ class Prior(Plugin, ABC):
         return self.default_scales()
 
     def update_scales(self, a: Array, posterior: Posterior, scales: Scales) -> Scales:
-        """Scales with higher evidence. The engine discards a step that lowers its objective."""
+        """Scales with higher evidence. The engine discards a step that lowers its objective.
+
+        Only variational BFR learns scales. EM and the feature models keep the defaults.
+        """
         return scales

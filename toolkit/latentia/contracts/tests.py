@@ -55,7 +55,7 @@ class OutcomeModel(StatisticalTest, ABC):
 
     outcome: OutcomeKind
     scale: str
-    """What a coefficient is, in words, such as "hazard ratio"."""
+    """What a coefficient is, in words, such as "hazard ratio". Reports add an s for the plural."""
     ratio: bool = False
     """Coefficients are logarithms, and are reported as ratios."""
 
@@ -68,11 +68,17 @@ class OutcomeModel(StatisticalTest, ABC):
 
     @abstractmethod
     def residuals(self, outcome: Outcome, design: Array) -> Array:
-        """What `design` leaves unexplained, with a positive sign for a higher linear predictor."""
+        """(n,): what `design` (n, c) leaves unexplained, positive for a higher linear predictor.
+
+        They choose the prognostic columns to adjust for, and may be in any unit.
+        """
 
     @abstractmethod
     def absolute(self, controls: Outcome, effects: Array, everyone: Outcome) -> tuple[Array, str]:
-        """The absolute change that these coefficients make for such controls, and its name."""
+        """The absolute change that these coefficients make for such controls, and its name.
+
+        On a linear scale that is `effects, self.scale`.
+        """
 
     def check_assumption(self, outcome: Outcome, design: Array) -> tuple[str, float] | None:
         """The name and p-value of an assumption about the effect of the design's last column."""
