@@ -213,5 +213,5 @@ options_of <- function(name) {
 python_names <- c(
   bfr = "BFR", glfm = "GLFM", cibp = "CIBP", trial_model = "model", predict = "transform",
   fitted = "reconstruct", draws = "to_arviz", read_fit = "load", write_fit = "save",
-  read_data = "read_table"
+  write_plot = "plot", read_data = "read_table"
 )

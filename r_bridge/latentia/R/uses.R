@@ -128,21 +128,32 @@ subpopulations <- method("subpopulations")
 #' Write and read files
 #'
 #' * `report()` writes a self-contained HTML report.
+#' * `write_plot()` saves any of Python's plots, in the format that `path` ends in.
 #' * `write_fit()` and `read_fit()` use the file format of Python's `save` and `load`. Unlike
 #'   [saveRDS()], it leaves out a [bfr()]'s data, and never holds code.
 #' * `read_data()` reads any table that the command line does: text, Excel, SAS, SPSS and more.
 #'
 #' @param fit Any fit or result.
 #' @param path A file name.
-#' @param ... For `read_fit()`, the `plugins` written in R that the fit used. For `read_data()`,
+#' @param kind Such as `"batches"` or `"outcome"`. The error for a wrong one lists them all.
+#' @param ... For `write_plot()`, the `columns` to show.
+#'   For `read_fit()`, the `plugins` written in R that the fit used. For `read_data()`,
 #'   `index = TRUE` if the first column holds the row names, and a workbook's `sheet`.
 #' @returns The readers return a fit and a data frame, and the writers `path`, invisibly.
 #' @examplesIf has_latentia()
 #' fit <- bfr(simulate_studies(100, 60, n_factors = 3, n_batches = 0)$X)
 #' report(fit, tempfile(fileext = ".html"))
+#' write_plot(fit, tempfile(fileext = ".pdf"), "variance")
 #' read_fit(write_fit(fit, tempfile(fileext = ".latentia")))
 #' @export
 report <- function(fit, path) write_file("report", fit, path)
+
+#' @rdname report
+#' @export
+write_plot <- function(fit, path, kind = NULL, ...) {
+  invoke("plot", list(kind = kind, ..., .path = path.expand(path)), check_fit(fit))
+  invisible(path)
+}
 
 #' @rdname report
 #' @export

@@ -2,12 +2,15 @@
 % Please edit documentation in R/uses.R
 \name{report}
 \alias{report}
+\alias{write_plot}
 \alias{write_fit}
 \alias{read_fit}
 \alias{read_data}
 \title{Write and read files}
 \usage{
 report(fit, path)
+
+write_plot(fit, path, kind = NULL, ...)
 
 write_fit(fit, path)
 
@@ -20,7 +23,10 @@ read_data(path, ...)
 
 \item{path}{A file name.}
 
-\item{...}{For \code{read_fit()}, the \code{plugins} written in R that the fit used. For \code{read_data()},
+\item{kind}{Such as \code{"batches"} or \code{"outcome"}. The error for a wrong one lists them all.}
+
+\item{...}{For \code{write_plot()}, the \code{columns} to show.
+For \code{read_fit()}, the \code{plugins} written in R that the fit used. For \code{read_data()},
 \code{index = TRUE} if the first column holds the row names, and a workbook's \code{sheet}.}
 }
 \value{
@@ -29,6 +35,7 @@ The readers return a fit and a data frame, and the writers \code{path}, invisibl
 \description{
 \itemize{
 \item \code{report()} writes a self-contained HTML report.
+\item \code{write_plot()} saves any of Python's plots, in the format that \code{path} ends in.
 \item \code{write_fit()} and \code{read_fit()} use the file format of Python's \code{save} and \code{load}. Unlike
 \code{\link[=saveRDS]{saveRDS()}}, it leaves out a \code{\link[=bfr]{bfr()}}'s data, and never holds code.
 \item \code{read_data()} reads any table that the command line does: text, Excel, SAS, SPSS and more.
@@ -38,6 +45,7 @@ The readers return a fit and a data frame, and the writers \code{path}, invisibl
 \dontshow{if (has_latentia()) withAutoprint(\{ # examplesIf}
 fit <- bfr(simulate_studies(100, 60, n_factors = 3, n_batches = 0)$X)
 report(fit, tempfile(fileext = ".html"))
+write_plot(fit, tempfile(fileext = ".pdf"), "variance")
 read_fit(write_fit(fit, tempfile(fileext = ".latentia")))
 \dontshow{\}) # examplesIf}
 }

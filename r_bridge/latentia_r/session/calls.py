@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from functools import lru_cache, partial
 from inspect import Parameter, Signature, signature
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -16,6 +17,7 @@ import latentia
 from latentia.contracts import InputError, LatentiaWarning, Plugin
 from latentia.contracts.errors import listing
 from latentia.data.labels import align
+from latentia.output.atomic import replacing
 from latentia_r.session.arguments import FromR
 from latentia_r.session.catalogue import function
 from latentia_r.session.results import ToR
@@ -50,6 +52,7 @@ def _run(name: str, arguments: RValue, fit: dict[str, Any] | None) -> RValue:
         raise InputError(f"{listing(twice)} is given twice.")
     meta = _FROM_R.from_r(named.pop(".meta", RValue("NULL")))
     stored = named.pop(".stored", RValue("NULL"))
+    path = _FROM_R.from_r(named.pop(".path", RValue("NULL")))
     target: Any = function(name) if fit is None else _method(name, fit)
     if hasattr(target, "fit"):  # an estimator, whose settings R gives in the same call
         own = signature(target).parameters
@@ -65,6 +68,10 @@ def _run(name: str, arguments: RValue, fit: dict[str, Any] | None) -> RValue:
     values = _bound(signature(target), unnamed, named)
     turned = match_samples(values, meta)
     result = target(**values)
+    if name == "plot":  # R has no use for the figure itself
+        with replacing(path) as file:
+            result.savefig(file, format=Path(path).suffix[1:] or "png", dpi=200)
+        return RValue("NULL")
     if name == "predictive":  # indexed by the column's values, which names would turn into text
         return _TO_R.table_to_r(result.reset_index(allow_duplicates=True))
     if not isinstance(result, pd.DataFrame):

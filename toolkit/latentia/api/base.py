@@ -1,10 +1,11 @@
-"""What every result can do: describe itself, be saved, and write a report."""
+"""What every result can do: describe itself, be saved, be plotted, and write a report."""
 
 import numbers
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from inspect import signature
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -21,7 +22,12 @@ from latentia.contracts.registry import kind_of
 from latentia.output.archive import Place, write_archive
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from latentia.output.page import Report
+
+Plots = Mapping[str, Callable[..., "Figure"]]
+"""By kind, with the default first."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +48,23 @@ class Result(ABC):
     @abstractmethod
     def _report(self) -> "Report": ...
 
+    @abstractmethod
+    def _plots(self) -> tuple[Any, Plots]:
+        """What to draw, and the ways to draw it."""
+
     def _params(self) -> dict[str, Any]:
         return {}
+
+    def _repeat(self) -> dict[str, Any]:
+        """The arguments that repeat the analysis."""
+        return self._fitted.params
+
+    def _set(self) -> dict[str, Any]:
+        return {name: value for name, value in self._repeat().items() if value is not None}
+
+    def _call(self) -> str:
+        """The same in one line, for a result that builds on this one."""
+        return ", ".join(f"{name}={value!r}" for name, value in self._set().items())
 
     def _store(self, result: Any, plugins: list[Plugin], notes: list[str], **params: Any) -> Self:
         """End a fit. `params` are the settings that repeat it."""
@@ -85,12 +106,25 @@ class Result(ABC):
         """Write the fit to one file, which `latentia.load` opens."""
         write_archive(path, self._fitted)
 
+    def plot(self, kind: str | None = None, *, columns: Any = None) -> "Figure":
+        """A matplotlib figure. docs/plots.md has the kinds, and so has the error for a wrong one.
+
+        `columns` names the variables or markers to show, in place of the strongest.
+        """
+        subject, plots = self._plots()
+        draw = plots[next(iter(plots)) if kind is None else one_of("kind", kind, plots)]
+        if columns is None:
+            return draw(subject)
+        if "columns" not in signature(draw).parameters:
+            raise InputError("This kind of plot has no columns to choose.")
+        return draw(subject, columns)
+
     def report(self, path: str | PathLike[str]) -> None:
         """Write a self-contained HTML report."""
         from latentia.output.page import write_page  # matplotlib is slow to import
 
         fitted = self._fitted
-        settings = {name: f"{value!s:.200}" for name, value in fitted.params.items()}
+        settings = {name: str(value) for name, value in self._set().items()}
         settings["plugins"] = ", ".join(
             f"{kind_of(p)} {p.name} {p.version}" for p in fitted.plugins
         )

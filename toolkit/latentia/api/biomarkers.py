@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from latentia.api.base import Result, fresh_seed, one_of, part, proportion
+from latentia.api.base import Plots, Result, fresh_seed, one_of, part, proportion
 from latentia.api.cibp import CIBP
 from latentia.api.schedule import scheduled
 from latentia.biomarkers.analysis import analyse
@@ -66,6 +66,11 @@ class Biomarkers(Result):
             event=found.response.event,
             event_value=params["event_value"],
         )
+
+    def _plots(self) -> tuple[Any, Plots]:
+        from latentia.output.biomarker_plots import PLOTS
+
+        return self._fitted.result, PLOTS
 
     def _report(self) -> "Report":
         from latentia.output.biomarker_report import biomarker_report

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import ParameterGrid
 
-from latentia.api.base import Result, fresh_seed, part, progress_bar, whole_number
+from latentia.api.base import Plots, Result, fresh_seed, part, progress_bar, whole_number
 from latentia.api.bfr import BFR
 from latentia.api.schedule import job_count
 from latentia.contracts import Array, InputError, Plugin
@@ -37,10 +37,18 @@ class Choice(Result):
     best_params: dict[str, Any] = part("best_params", "The settings in the table's first row.")
     folds: pd.Series = part("folds", "The fold that held out each sample, or 0 if none could.")
 
+    def _repeat(self) -> dict[str, Any]:
+        return super()._repeat() | {"best": self.best._call()}
+
     @property
     def best(self) -> BFR:
         """The best candidate, fitted to all samples."""
         return BFR._restored(self._fitted.result.best)
+
+    def _plots(self) -> tuple[Any, Plots]:
+        from latentia.output.factor_plots import candidates
+
+        return self._fitted.result, {"candidates": candidates}
 
     def _report(self) -> "Report":
         from latentia.output.factor_report import choice_report

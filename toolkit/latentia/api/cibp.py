@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from latentia.api.base import Result, fresh_seed, part, progress_bar, proportion, whole_number
+from latentia.api.base import (
+    Plots,
+    Result,
+    fresh_seed,
+    part,
+    progress_bar,
+    proportion,
+    whole_number,
+)
 from latentia.api.feature_model import FeatureModel
 from latentia.biomarkers.compare import Differences, compare, data_kind
 from latentia.biomarkers.subpopulations import Partitions
@@ -42,6 +50,11 @@ class Comparison(Result):
     @property
     def significant(self) -> pd.DataFrame:
         return self.q_value <= self._differences.fdr
+
+    def _plots(self) -> tuple[Any, Plots]:
+        from latentia.output.comparison_plots import effects
+
+        return self._differences, {"effects": effects}
 
     def _report(self) -> "Report":
         from latentia.output.trial_report import comparison_report
@@ -89,11 +102,24 @@ class CIBP(FeatureModel):
             fit, controls = fit_two_stages(table, schema, rows, is_treated, prior, schedule, seed)
         notes += left_out_notes(schema.left_out) + (disagreement(controls) or disagreement(fit))
         return self._store(
-            TrialFit(fit, controls, arms, is_treated, outcome),
+            TrialFit(fit, controls, arms, is_treated, outcome, dropped[1:]),
             [prior, *rows.plugins],
             notes,
             random_state=seed,
         )._announce()
+
+    def _repeat(self) -> dict[str, Any]:
+        trial = self._trial
+        event, event_value = trial.fit.schema.events.get(trial.outcome, (None, None))
+        return {
+            "arm": trial.arms.column,
+            "control": trial.arms.control,
+            "treated": trial.arms.treated,
+            "outcome": trial.outcome,
+            "event": event,
+            "event_value": event_value,
+            "exclude": trial.excluded,
+        } | super()._repeat()
 
     @property
     def _trial(self) -> TrialFit:
@@ -157,6 +183,8 @@ class CIBP(FeatureModel):
             "n_bootstrap": n_bootstrap,
             "fdr": fdr,
             "min_size": min_size,
+            "tests": {key: getattr(test, "name", test) for key, test in (tests or {}).items()},
+            "fitted_with": self._call(),
         }
         return (
             Comparison()

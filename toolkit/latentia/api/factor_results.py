@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from latentia.api.base import Estimator, one_of, proportion
+from latentia.api.base import Estimator, Plots, one_of, proportion
 from latentia.api.survival import Survival, relate
 from latentia.contracts import Array, InputError
 from latentia.contracts.extras import optional
@@ -25,6 +25,11 @@ class Interval(NamedTuple):
 class FactorResults(Estimator):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return self._fit.factors.to_numpy(dtype=object)
+
+    def _plots(self) -> tuple[Any, Plots]:
+        from latentia.output.factor_plots import PLOTS
+
+        return self._fit, PLOTS
 
     def _report(self) -> "Report":
         from latentia.output.factor_report import factor_report
@@ -108,6 +113,7 @@ class FactorResults(Estimator):
             n_repeats=n_repeats,
             n_jobs=n_jobs,
             random_state=random_state,
+            fitted_with=self._call(),
         )
 
     def _by_sample(self, scores: Array) -> Any:

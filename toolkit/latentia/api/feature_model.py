@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from latentia.api.base import Estimator
+from latentia.api.base import Estimator, Plots
 from latentia.api.schedule import scheduled
 from latentia.contracts import Prior
 from latentia.contracts.extras import optional
@@ -81,6 +81,11 @@ class FeatureModel(Estimator):
 
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(self._fit.seed)
+
+    def _plots(self) -> tuple[Any, Plots]:
+        from latentia.output.feature_plots import PLOTS
+
+        return self._fit, PLOTS
 
     def _report(self) -> "Report":
         from latentia.output.feature_report import feature_report

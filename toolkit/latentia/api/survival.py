@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from latentia.api.base import Result, fresh_seed, part, whole_number
+from latentia.api.base import Plots, Result, fresh_seed, part, whole_number
 from latentia.api.schedule import job_count
 from latentia.biomarkers import risk
 from latentia.contracts import InputError, Outcome, OutcomeModel, PluginError
@@ -46,6 +46,11 @@ class Survival(Result):
             )
         return (scores @ weights).rename("risk") if labelled else scores @ weights.to_numpy()
 
+    def _plots(self) -> tuple[Any, Plots]:
+        from latentia.output.survival_plots import PLOTS
+
+        return self._fitted.result, PLOTS
+
     def _report(self) -> "Report":
         from latentia.output.survival_report import survival_report
 
@@ -53,7 +58,7 @@ class Survival(Result):
 
 
 def relate(fit: FactorFit, time: Any, event: Any, **options: Any) -> Survival:
-    """`options` are the keywords of `BFR.survival`."""
+    """`options` are the keywords of `BFR.survival`, and what else is to be recorded."""
     n_folds, seed = (
         whole_number("n_folds", options["n_folds"], 2),
         fresh_seed(options["random_state"]),

@@ -75,6 +75,7 @@ def analyse(
     features = wording.features(modules, markers, predictive=predictive, prognostic=prognostic)
     roles = study.roles | {name: f"left out: {reason}" for name, reason in untested.items()}
     used = [name for name, role in roles.items() if role != "excluded" and name not in untested]
+    chosen = _findings(predictive, markers, modules, wording.fdr)
     findings = Findings(
         table=study.table[used],
         arms=study.arms,
@@ -89,10 +90,11 @@ def analyse(
         predictive=wording.markers(predictive, markers, untested, interaction=True),
         features=features,
         membership=pd.DataFrame(membership, study.table.index, features.index),
-        subgroups=effects.subgroups(_findings(predictive, markers, modules, wording.fdr)),
+        subgroups=effects.subgroups(chosen),
         balance=balance,
         assumptions=dict([checked] if checked else []),
         columns=pd.DataFrame({"role": pd.Series(roles)}).rename_axis("column"),
+        sides=[side for finding in chosen for side in finding.sides],
     )
     return findings, notes
 

@@ -27,6 +27,8 @@ class Differences:
     effect_kind: pd.Series
     p_value: pd.DataFrame
     fdr: float
+    sizes: Array | None = None
+    """(comparisons, 2): the patients in each group, averaged over draws."""
 
     @property
     def q_value(self) -> pd.DataFrame:
@@ -77,8 +79,10 @@ def compare(
 
     p_value = np.full((len(pairs), len(schema.names)), np.nan)
     sizes = np.full((len(pairs), 2, effects.totals.shape[1]), np.nan)
+    patients = np.empty((len(pairs), 2))
     for index, pair in enumerate(pairs.values()):
         members = np.array([partitions.members(group) for group in pair])
+        patients[index] = members.sum(axis=2).mean(axis=1)
         usable = np.flatnonzero(members.sum(axis=2).min(axis=0) >= _LEAST_IN_A_DRAW)
         if 2 * len(usable) >= len(partitions.labels):
             found, means = [], []
@@ -106,6 +110,7 @@ def compare(
         pd.Series(kinds, schema.names, name="effect_kind"),
         pd.DataFrame(p_value, names, schema.names),
         fdr,
+        patients,
     )
 
 
@@ -165,7 +170,7 @@ class _Effects:
             else:
                 result[:, j], kind = (
                     difference[:, 0] / np.nanstd(values, ddof=1),
-                    "standardised difference",
+                    "standardised difference" + " in time per event" * column.likelihood.censoring,
                 )
             kinds.append(kind)
         return result, kinds

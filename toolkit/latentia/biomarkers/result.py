@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from latentia.contracts import Array
 from latentia.contracts.errors import counted, listing
 from latentia.data.trial import Arms, Response
 
@@ -29,6 +30,8 @@ class Findings:
     balance: pd.DataFrame
     assumptions: dict[str, float]
     columns: pd.DataFrame
+    sides: list[Array] | None = None
+    """For each row of `subgroups`, which patients are in it."""
 
     def finding(self) -> str:
         arms = " and ".join(map(self._arm, self.counts.index))

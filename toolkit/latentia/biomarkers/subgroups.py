@@ -34,6 +34,11 @@ class Finding:
     words: tuple[str, str]
     """For the high and the low side."""
 
+    @property
+    def sides(self) -> tuple[Array, Array]:
+        high = self.marker.split(self.column)[0]
+        return high, ~high & self.marker.seen
+
 
 @dataclass(frozen=True)
 class Effects:
@@ -72,9 +77,8 @@ class Effects:
         return pd.DataFrame(rows, columns=COLUMNS)
 
     def _both_sides(self, finding: Finding) -> list[dict[str, Any]]:
-        marker = finding.marker
-        high = marker.split(finding.column)[0]
-        sides = high, ~high & marker.seen
+        marker, sides = finding.marker, finding.sides
+        high = sides[0]
         (coefficients, errors, _) = np.transpose([self.within(side) for side in sides])
         # The two sides' gap is partly the chance excess that got the marker's test past its bar.
         overlap = abs(

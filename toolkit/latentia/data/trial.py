@@ -34,6 +34,8 @@ class Response:
     """The event column, or None."""
     positive: Any
     """The label that counts as 1 in a binary outcome, or None."""
+    event_value: Any = None
+    """As it was given."""
 
 
 def names_in(table: pd.DataFrame, names: Any, option: str) -> list[Any]:
@@ -124,7 +126,7 @@ def read_outcome(
     if event is not None:
         events = read_events(table[event], event_value, "event_value= (--event-value)")
         values[np.isnan(events)], censored = np.nan, events == 0
-    return Response(outcome, kind, event, None), values, censored
+    return Response(outcome, kind, event, None, event_value), values, censored
 
 
 def _binary(column: pd.Series, chosen: Any) -> tuple[Response, Array, Array]:
@@ -137,7 +139,7 @@ def _binary(column: pd.Series, chosen: Any) -> tuple[Response, Array, Array]:
         if chosen is not None:
             raise
         second = True
-    response = Response(column.name, "binary", None, labels[int(second)])
+    response = Response(column.name, "binary", None, labels[int(second)], chosen)
     return response, values if second else 1 - values, np.zeros(len(values), dtype=bool)
 
 

@@ -1,6 +1,6 @@
 """The case-control buffet process: global features from controls, then treatment features."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,7 @@ class TrialFit:
     arms: Arms
     treated: Array
     outcome: Any
+    excluded: list[Any] = field(default_factory=list)
 
     @property
     def kinds(self) -> pd.Series:

@@ -2,129 +2,155 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from latentia.biomarkers.result import Findings, interval, p_text
-from latentia.output.drawing import COLOURS, label, panels
-from latentia.output.page import Report, Section
+from latentia.contracts.errors import counted
+from latentia.output import biomarker_plots
+from latentia.output.biomarker_plots import ENDS, strongest, with_units
+from latentia.output.drawing import Picture, intervals
+from latentia.output.page import Report, Section, p_cells
 
-_SHOWN = 12
 _ABSOLUTE = ("absolute", "absolute_low", "absolute_high")
+_LEAST_BALANCED = 6
 
 
 def biomarker_report(found: Findings) -> Report:
     effect = found.treatment_effect
-    text = (
-        f"The outcome '{found.response.column}' was read as {found.response.kind}. Overall "
-        f"{effect['absolute_scale']}: {interval(effect, _ABSOLUTE)}."
-    )
-    sections = [
-        Section("What was read", text, table=found.counts.round(3).reset_index()),
+    text = f"Overall {effect['absolute_scale']}: {interval(effect, _ABSOLUTE)}."
+    if len(found.subgroups):
+        text += " The subgroups were chosen for differing, so this picture flatters them."
+    results = [
         _marker_section(
             "Predictive markers",
-            found.predictive,
             f"Does the treatment's {effect['scale']} change with the marker? A marker that only "
-            "correlates with the cause counts too, and another scale can give another answer. One "
-            "selected through a feature may have an interval that covers no effect.",
+            "correlates with the cause counts too, and another scale can give another answer.",
+            found.predictive,
+            biomarker_plots.predictive(found),
         ),
+        *_subgroups(found),
+        Section("Outcome by arm", text, biomarker_plots.outcome(found)),
+        _marker_section(
+            "Prognostic markers",
+            "Is the marker linked to the outcome under control treatment?",
+            found.prognostic,
+            biomarker_plots.prognostic(found),
+        ),
+        *_features(found.features),
     ]
-    if len(subgroups := found.subgroups):
-        rows = [row for _, row in subgroups.iterrows()]
-        table = pd.DataFrame(
-            {
-                "Subgroup": subgroups["subgroup"],
-                "Patients": subgroups["patients"],
-                effect["scale"].capitalize(): list(map(interval, rows)),
-                "Uncorrected": subgroups["uncorrected"].map("{:.3g}".format),
-                effect["absolute_scale"].capitalize(): [interval(row, _ABSOLUTE) for row in rows],
-            }
-        )
-        text = "The treatment effect on either side of each finding, corrected for selection."
-        sections.append(Section("Subgroups", text, table=table))
-    text = "Is the marker linked to the outcome under control treatment?"
-    sections.append(_marker_section("Prognostic markers", found.prognostic, text))
-    if len(features := found.features):
-        table = pd.DataFrame(
-            {
-                "Feature": features.index,
-                "Markers": features["description"],
-                "Patients": features["share"].map("{:.0%}".format),
-                "Predictive q": features["predictive_q_value"].map(_number),
-                "Prognostic q": features["prognostic_q_value"].map(_number),
-            }
-        )
-        sections.append(
-            Section(
-                "Features", "Learned from the markers alone, blind to arm and outcome.", table=table
-            )
-        )
-    checks = [f"Test of {name}: {p_text(p)}." for name, p in found.assumptions.items()]
-    balance = found.balance.sort_values("p_value").head(_SHOWN // 2)
-    balance = balance.assign(**{name: balance[name].map(_number) for name in balance.columns[:2]})
-    text = " ".join(
-        [
-            *checks,
-            "Below, the markers that differ most between the arms. Some always do, by chance.",
-        ]
+    read = [_patients(found), _columns(found)]
+    title = "Prognostic and predictive biomarkers"
+    return Report(title, found.finding(), read, results, _checks(found))
+
+
+def _patients(found: Findings) -> Section:
+    how, arms = found.response, found.arms
+    text = (
+        f"In '{arms.column}', '{arms.control}' is the control and '{arms.treated}' the treatment. "
+        f"The outcome '{how.column}' was read as {how.kind}"
     )
-    sections.append(Section("Checks", text, table=balance.reset_index()))
-    names = (
-        found.columns.index.astype(str)
-        .to_series()
-        .groupby(found.columns["role"].to_numpy(), sort=False)
-    )
-    sections.append(
-        Section(
-            "Columns", table=names.agg(", ".join).rename_axis("Role").reset_index(name="Columns")
-        )
-    )
-    return Report("Prognostic and predictive biomarkers", found.finding(), sections)
+    if how.event is not None:
+        text += f", with its events in '{how.event}'"
+    if how.positive is not None:
+        text += f", and '{how.positive}' as the event"
+    table = found.counts.rename(index=str).reset_index().rename(columns=str.capitalize)
+    return Section("Patients", f"{text}.", table=table.rename(columns={"Mean": "Mean outcome"}))
 
 
-def _number(value: float) -> str:
-    return "–" if np.isnan(value) else f"{value:.2g}"
-
-
-def _marker_section(title: str, markers: pd.DataFrame, text: str) -> Section:
-    top = markers.head(max(_SHOWN, markers["selected"].sum()))
+def _columns(found: Findings) -> Section:
+    """Markers come last, those with most gaps first, since a long table is cut short."""
+    roles = found.columns["role"]
+    markers = found.predictive.reindex(roles.index)
+    unit, tested = markers["unit"].fillna(""), roles == "marker"
     table = pd.DataFrame(
         {
-            "Marker": top.index,
-            "Selected": np.where(top["selected"], "yes, via " + top["via"], "no"),
-            "Estimate": [interval(row) for _, row in top.iterrows()],
-            "Unit": top["unit"],
-            "p": top["p_value"].map(_number),
-            "q": top["q_value"].map(_number),
-            "Reading": top["note"].where(
-                top["note"] != "", top["direction"].where(top["selected"], "")
+            "Column": roles.index.map(str),
+            "Role": roles,
+            "Read as": np.select([unit == "", unit.str.contains(" vs ")], ["", "labels"], "ranks"),
+            "Gaps": markers["n_missing"].astype(object),
+        }
+    )
+    gaps = markers["n_missing"].fillna(0).to_numpy(dtype=int)
+    text = (
+        f"{counted(int(tested.sum()), 'marker')} of {counted(len(roles), 'column')}, with "
+        f"{counted(int(gaps.sum()), 'gap')}. A gap is filled without a look at arm or outcome. "
+        "Numbers and ordered labels enter by their ranks, as normal scores with an SD of 1."
+    )
+    return Section("Columns", text, table=table.iloc[np.lexsort((-gaps, tested))])
+
+
+def _marker_section(title: str, text: str, markers: pd.DataFrame, figure: Picture) -> Section:
+    top = strongest(markers)
+    through = np.where(top["via"] == "marker", "", ", through " + top["via"])
+    reading = np.where(top["note"] == "", top["direction"], top["note"])
+    table = pd.DataFrame(
+        {
+            "Marker": with_units(top),
+            "Estimate (95% CI)": intervals(top[ENDS]),
+            "p": p_cells(top["p_value"]),
+            "q": p_cells(top["q_value"]),
+            "Selected": np.where(
+                top["selected"],
+                "Yes" + through + " – " + reading,
+                ("No – " + top["note"]).str.rstrip(" –"),
             ),
         }
     )
-    text += f" These are the strongest {len(top)} of {len(markers):,}, so their estimates flatter."
-    drawn = top.dropna(subset="estimate").head(2 * _SHOWN)
-    return Section(title, text, forest(drawn) if len(drawn) else None, table)
+    if len(top) < (tested := (markers["scale"] != "").sum()):
+        text += f" These are the strongest {len(top)} of {tested:,}, so their estimates flatter."
+    text += (
+        " The q-value allows for the number of markers; p and the intervals do not. A marker of "
+        "several labels shows one contrast, and its p is for all."
+    )
+    if (top["selected"] & (through != "")).any():
+        text += " One selected through a feature owes its q to that feature's test."
+    return Section(title, text, figure, table)
 
 
-def forest(markers: pd.DataFrame) -> Figure:
-    figure, axis = panels(height=1.2 + 0.24 * len(markers))
-    scale, places = markers["scale"].iloc[0], np.arange(len(markers))
-    for selected, colour, face in ((True, COLOURS[0], COLOURS[0]), (False, "grey", "white")):
-        rows = (markers["selected"] == selected).to_numpy()
-        part = markers[rows]
-        axis.hlines(places[rows], part["ci_low"], part["ci_high"], colour)
-        name = "selected" if selected else "not selected"
-        axis.plot(
-            part["estimate"], places[rows], "o", color=colour, markerfacecolor=face, label=name
-        )
-    if ratio := "ratio" in scale:
-        axis.set_xscale("log")
-        wide = markers["ci_high"].max() / markers["ci_low"].min() > 300
-        axis.xaxis.set_major_locator(LogLocator(subs=(1,) if wide else (1, 2, 5)))
-        axis.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        axis.xaxis.set_minor_formatter(NullFormatter())
-    axis.axvline(float(ratio), color="black", linewidth=0.8)
-    axis.set_yticks(places, list(map(label, markers.index)))
-    axis.set(xlabel=f"{scale.capitalize()}, with 95% interval", ylim=(len(markers) - 0.5, -0.5))
-    figure.legend(loc="outside right upper", frameon=False)
-    return figure
+def _subgroups(found: Findings) -> list[Section]:
+    parts, effect = found.subgroups, found.treatment_effect
+    if not len(parts):
+        return []
+    table = pd.DataFrame(
+        {
+            "Subgroup": parts["subgroup"],
+            "Patients": parts["patients"],
+            f"{effect['scale'].capitalize()} (95% CI)": intervals(parts[ENDS]),
+            "Before correction": parts["uncorrected"],
+            # On a linear scale this is the same column again, and shows once.
+            f"{effect['absolute_scale'].capitalize()} (95% CI)": intervals(parts[list(_ABSOLUTE)]),
+        }
+    )
+    text = "The treatment effect on either side of each finding, corrected for selection."
+    return [Section("Subgroups", text, biomarker_plots.subgroups(found), table)]
+
+
+def _features(features: pd.DataFrame) -> list[Section]:
+    table = pd.DataFrame(
+        {
+            "Feature": features.index,
+            "Markers": features["description"],
+            "Patients": features["share"].map("{:.0%}".format),
+            "Predictive q": p_cells(features["predictive_q_value"]),
+            "Prognostic q": p_cells(features["prognostic_q_value"]),
+        }
+    )
+    text = "Markers that move together, learned blind to arm and outcome."
+    return [Section("Features", text, table=table)] if len(table) else []
+
+
+def _checks(found: Findings) -> list[Section]:
+    tests = [f"Test of {name}: {p_text(p)}." for name, p in found.assumptions.items()]
+    balance = found.balance.sort_values("p_value").head(_LEAST_BALANCED)
+    table = pd.DataFrame(
+        {
+            "Marker": balance.index.map(str),
+            "Standardised difference": balance["standardised_difference"].round(2),
+            "p": p_cells(balance["p_value"]),
+        }
+    )
+    if (balance["flag"] != "").any():
+        table["Doubt"] = balance["flag"]
+    text = "The markers that differ most between the arms. Some always do, by chance."
+    doubt = " A small p-value casts doubt on the assumption."
+    assumptions = [Section("Assumptions", " ".join(tests) + doubt)] if tests else []
+    return [*assumptions, Section("Balance", text, table=table)]

@@ -1,18 +1,36 @@
-"""Plots of a factor regression."""
+"""Plots of a factor regression, and of a choice among several."""
+
+from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+import pandas as pd
 
-from latentia.contracts import Array
+from latentia.contracts import Array, InputError
+from latentia.factors.choice import Ranking
 from latentia.factors.result import FactorFit
-from latentia.output.drawing import COLOURS, MARKERS, label, panels
+from latentia.output.chains import trace_plot
+from latentia.output.charts import MOST_NAMED, forest, grouped, heat_map, percent, whole_ticks
+from latentia.output.drawing import COLOURS, MARKERS, Picture, label, message, panels, picked
 
-_MOST_IN_LEGEND = 14
-_MOST_STRIPS = 900
+_NO_FACTORS = "No factors were found."
 
 
-def batches(fit: FactorFit) -> Figure:
+def loadings(fit: FactorFit, columns: Any = None) -> Picture:
+    return _by_variable(fit, fit.model.loadings, columns, "Standardised loading", False)
+
+
+def inclusion(fit: FactorFit, columns: Any = None) -> Picture:
+    return _by_variable(fit, fit.model.inclusion, columns, "Inclusion probability", True)
+
+
+def _by_variable(fit: FactorFit, values: Array, columns: Any, name: str, shares: bool) -> Picture:
+    if not len(fit.factors):
+        return message(_NO_FACTORS)
+    rows = picked(fit.columns, columns, grouped(fit.model.loadings.T))
+    return heat_map(pd.DataFrame(values.T[rows], fit.columns[rows]), "Factor", name, shares)
+
+
+def batches(fit: FactorFit) -> Picture:
     """The samples on the fitted mean's leading components, with and without the batch shifts."""
     model, design, used = fit.model, fit.design, fit.model.scale > 0
     member = design.batch[:, None] == np.arange(len(fit.batches))
@@ -20,22 +38,30 @@ def batches(fit: FactorFit) -> Figure:
     shifts = model.means - model.batch_shares @ model.means
     effects = np.vstack([model.coef, shifts])[:, used] / model.scale[used]
     weights = np.vstack([model.loadings[:, used], effects])
+    before, after = (_leading_pair(terms[:, :k], weights[:k]) for k in (None, -len(shifts)))
+    # Past the colours that can be told apart, only the batches most clearly off centre get one.
+    sizes = np.bincount(design.batch)  # a batch from `adapt` has no samples here
+    offsets = np.hypot(*(before.T @ member[:, : len(sizes)])) / np.sqrt(sizes)
+    named = np.sort(np.argsort(-offsets, kind="stable")[: len(COLOURS)])
+    others = ~member[:, named].any(axis=1)
     figure, axes = panels(2, 3.8)
-    for axis, title, count in zip(axes, ("Before", "After"), (None, -len(shifts)), strict=True):
-        points = _leading_pair(terms[:, :count], weights[:count])
-        for index, name in enumerate(fit.batches):
-            axis.scatter(
-                *points[member[:, index]].T,
-                s=14,
-                alpha=0.7,
-                linewidths=0,
-                color=COLOURS[index % len(COLOURS)],
-                marker=MARKERS[index % len(MARKERS)],
-                label=label(name) if count is None else None,
-            )
+    size = np.clip(35 / len(member) ** (1 / 3), 2.5, 7)
+    dots = {"linestyle": "", "markersize": size, "markeredgewidth": 0, "alpha": 0.75}
+    for axis, title, points in zip(axes, ("Before", "After"), (before, after), strict=True):
+        if others.any():
+            name = f"{len(sizes) - len(named):,} more"
+            axis.plot(*points[others].T, color="#c8c8c8", marker="o", label=name, **dots)
+        for k, colour, marker in zip(named, COLOURS, MARKERS, strict=False):
+            name = label(fit.batches[k], 18, 2)
+            axis.plot(*points[member[:, k]].T, color=colour, marker=marker, label=name, **dots)
         axis.set(title=f"{title} correction", xlabel="Component 1", ylabel="Component 2")
-    if len(fit.batches) <= _MOST_IN_LEGEND:
-        figure.legend(loc="outside right upper", frameon=False)
+    figure.legend(
+        handles=axes[0].lines,
+        title="Batch",
+        loc="outside right upper",
+        frameon=False,
+        markerscale=7 / size,
+    )
     return figure
 
 
@@ -47,44 +73,53 @@ def _leading_pair(terms: Array, weights: Array) -> Array:
     return np.pad(points, ((0, 0), (0, 2 - points.shape[1])))
 
 
-def loadings(fit: FactorFit) -> Figure:
-    """A heat map, with the variables grouped by their strongest factor."""
-    values = fit.model.loadings
-    size = np.abs(values)
-    values = values[:, np.lexsort((-size.max(axis=0), size.argmax(axis=0)))]
-    count, p = values.shape
-    # A strip of several variables shows the largest, so that sparse factors stay visible.
-    starts = np.arange(0, p, -(-p // _MOST_STRIPS))
-    high, low = np.maximum.reduceat(values, starts, 1), np.minimum.reduceat(values, starts, 1)
-    figure, axis = panels(height=min(1.8 + 0.16 * count, 6))
-    image = axis.imshow(
-        np.where(high > -low, high, low),
-        cmap="RdBu_r",
-        vmin=-size.max(),
-        vmax=size.max(),
-        aspect="auto",
-        interpolation="nearest",
-        extent=(0, p, count + 0.5, 0.5),
-    )
-    axis.set(xlabel="Variables, grouped by their strongest factor", ylabel="Factor")
-    axis.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    figure.colorbar(image, label="Standardised loading")
+def variance_explained(fit: FactorFit) -> Picture:
+    if not (count := len(fit.factors)):
+        return message(_NO_FACTORS)
+    figure, (axis,) = panels(height=2.4)
+    axis.bar(np.arange(count) + 1, fit.variance_explained, color=COLOURS[0])
+    axis.set(xlabel="Factor", ylabel="Variance explained", xlim=(0.4, count + 0.6))
+    whole_ticks(axis)
+    percent(axis.yaxis)
     return figure
 
 
-def variance_explained(fit: FactorFit) -> Figure:
-    figure, axis = panels(height=2.4)
-    axis.bar(np.arange(len(fit.factors)) + 1, fit.variance_explained, color=COLOURS[0])
-    axis.set(xlabel="Factor", ylabel="Variance explained", xlim=(0.4, len(fit.factors) + 0.6))
-    axis.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axis.yaxis.set_major_formatter(PercentFormatter(1))
-    return figure
-
-
-def objective(fit: FactorFit) -> Figure:
-    figure, axis = panels(height=2.4)
+def objective(fit: FactorFit) -> Picture:
+    figure, (axis,) = panels(height=2.4)
     axis.plot(np.arange(len(fit.objective)) + 1, fit.objective, ".-", color=COLOURS[0])
     axis.set(xlabel="Iteration", ylabel="Objective")
-    axis.ticklabel_format(useOffset=False)
-    axis.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axis.yaxis.set_major_formatter("{x:,.10g}")
+    whole_ticks(axis)
     return figure
+
+
+def traces(fit: FactorFit) -> Picture:
+    if fit.draws is None:
+        raise InputError('Only a fit with method="gibbs" has traces. Plot its "objective".')
+    return trace_plot(fit.draws.traces)
+
+
+def candidates(ranking: Ranking) -> Picture:
+    table = ranking.table.head(MOST_NAMED)
+    names = [
+        ", ".join(f"{key}={value}" for key, value in row.items())
+        for row in table[list(ranking.best_params)].to_dict("records")
+    ]
+    gap, reach = 0 - table["behind"], 2 * table["behind_error"]
+    return forest(
+        pd.concat([gap, gap - reach, gap + reach], axis=1).set_axis(names),
+        gap + reach >= 0,
+        "held-out log density a sample, against the best",
+        False,
+        ("The best, or within two standard errors", "Worse"),
+    )
+
+
+PLOTS = {
+    "loadings": loadings,
+    "inclusion": inclusion,
+    "batches": batches,
+    "variance": variance_explained,
+    "objective": objective,
+    "traces": traces,
+}

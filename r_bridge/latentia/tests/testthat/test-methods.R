@@ -5,6 +5,13 @@ found <- search(Surv(outcome, event) ~ ., trial)
 noise <- withr::with_seed(1, matrix(rnorm(2000), 100))
 nothing <- short(cibp, data.frame(noise, arm = c("a", "b")), "arm", "a")
 
+test_that("Python's plots are written by kind", {
+  path <- withr::local_tempfile(fileext = ".svg")
+  expect_match(readChar(write_plot(found, path, "outcome"), 1e7), "At risk")
+  expect_match(readChar(write_plot(found, path, columns = "m17"), 1e7), "m17")
+  expect_refusal(write_plot(found, path, "curves"), "outcome")
+})
+
 test_that("every result prints, tidies, plots and reports, also when nothing was found", {
   results <- list(merged, features, case_control, comparison, found, quietly(bfr(noise)), nothing)
   for (fit in c(results, list(compare(nothing)))) {
