@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+import latentia as lt
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -30,3 +32,8 @@ def test_every_link_leads_to_a_page():
     ]
     assert links
     assert [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_api_page_lists_every_public_name():
+    page = (ROOT / "docs/api.md").read_text()
+    assert [name for name in lt.__all__ if f"`{name}`" not in page] == []

@@ -218,3 +218,13 @@ def test_extreme_values_never_give_nan(n, seed, prior):
     model = quick(table, "gpnn", n_sweeps=20, prior=prior)
     assert np.isfinite(model.impute()).all(axis=None)
     assert np.isfinite(model.score_samples(table[:5])).all()
+
+
+def test_reconstruct_gives_each_cell_without_its_noise():
+    table = lt.simulate_table(300, 30, 3, strength=2.5, density=1, missing=0, random_state=0).table
+    model = lt.GLFM(n_sweeps=200, n_chains=1, random_state=0).fit(table)
+    fitted, new = model.reconstruct(), model.reconstruct(table.iloc[:100])
+    assert fitted.dtypes.equals(table.dtypes)
+    assert (fitted.filter(like="real") - table.filter(like="real")).std().between(0.85, 1.15).all()
+    assert (fitted == table).filter(regex="binary|categorical").mean(axis=None) > 0.75
+    assert new.filter(like="real").corrwith(fitted.filter(like="real")).min() > 0.98

@@ -39,15 +39,16 @@ def test_a_loaded_fit_is_the_same_fit(studies, design, bfr, saved):
         )
 
 
-def test_a_fit_saved_in_format_1_still_predicts():
-    table = pd.read_csv(FIXTURES / "bfr-format-1.csv", index_col=0)
-    model = lt.load(FIXTURES / "bfr-format-1.latentia")
+@pytest.mark.parametrize("kind", ["bfr", "bfr-mixed-gibbs"])
+def test_a_fit_saved_in_format_1_still_predicts(kind):
+    table = pd.read_csv(FIXTURES / f"{kind}-format-1.csv", index_col=0)
+    model = lt.load(FIXTURES / f"{kind}-format-1.latentia")
     design = {"batch": table["batch"], "covariates": table[["dose"]]}
     found = model.score_samples(table.filter(regex="^x"), **design)
-    np.testing.assert_allclose(found, table["log_density"], rtol=1e-9)
+    np.testing.assert_allclose(found, table["log_density"], rtol=1e-9 if kind == "bfr" else 1e-6)
 
 
-@pytest.mark.parametrize("kind", ["glfm", "cibp", "comparison", "biomarkers"])
+@pytest.mark.parametrize("kind", ["glfm", "cibp", "comparison", "biomarkers", "choice", "survival"])
 def test_every_other_result_saved_in_format_1_still_opens(kind, tmp_path):
     result = lt.load(FIXTURES / f"{kind}-format-1.latentia")
     assert result.summary() == json.loads((FIXTURES / "summaries.json").read_text())[kind]

@@ -2,13 +2,13 @@
 #'
 #' * `predict()` gives each row's factor scores or feature probabilities, its fitted mean, or its
 #'   log density.
-#' * `fitted()` and `residuals()` split a [bfr()]'s data into the fitted mean and the noise. A label
-#'   has no residual.
+#' * `fitted()` and `residuals()` split the data into the fitted mean and the noise. A label has no
+#'   residual.
 #' * `coef()` gives a [bfr()]'s covariate effects, a feature model's weights, a comparison's effect
 #'   sizes, or the markers' estimates.
 #'
 #' @param object,x A fit or result.
-#' @param type What to predict. Only a [bfr()] has a `"response"`.
+#' @param type What to predict.
 #' @param ... The `batch` and `covariates` of `newdata`.
 #' @inheritParams correct
 #' @returns A matrix of scores, a table like the data, or a vector of log densities.
@@ -46,6 +46,10 @@ fitted.latentia_fit <- function(object, newdata = NULL, ...) {
 residuals.latentia_fit <- function(object, newdata = NULL, ...) {
   mean <- stats::fitted(object, newdata, ...)
   observed <- if (is.null(newdata)) object$data$X else with_rows(newdata, ...)$X
+  if (!identical(dim(observed), dim(mean))) {
+    mean <- as.data.frame(mean)
+    observed <- as.data.frame(observed)[rownames(mean), names(mean), drop = FALSE]
+  }
   if (!is.data.frame(observed)) {
     return(as.matrix(observed) - mean)
   }

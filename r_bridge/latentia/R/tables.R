@@ -27,7 +27,8 @@ check_fit <- function(fit) {
 
 # These values, with the class and the labels of the table that they came from.
 like <- function(values, table) {
-  if (is.null(table)) {
+  # A cibp() leaves out the arm, and patients without one.
+  if (!identical(dim(values), dim(table))) {
     return(values)
   }
   if (!is.data.frame(table)) {

@@ -31,7 +31,7 @@
 
 \item{newdata}{Rows like the fitted ones. By default, those.}
 
-\item{type}{What to predict. Only a \code{\link[=bfr]{bfr()}} has a \code{"response"}.}
+\item{type}{What to predict.}
 
 \item{...}{The \code{batch} and \code{covariates} of \code{newdata}.}
 }
@@ -42,8 +42,8 @@ A matrix of scores, a table like the data, or a vector of log densities.
 \itemize{
 \item \code{predict()} gives each row's factor scores or feature probabilities, its fitted mean, or its
 log density.
-\item \code{fitted()} and \code{residuals()} split a \code{\link[=bfr]{bfr()}}'s data into the fitted mean and the noise. A label
-has no residual.
+\item \code{fitted()} and \code{residuals()} split the data into the fitted mean and the noise. A label has no
+residual.
 \item \code{coef()} gives a \code{\link[=bfr]{bfr()}}'s covariate effects, a feature model's weights, a comparison's effect
 sizes, or the markers' estimates.
 }

@@ -27,6 +27,7 @@ from latentia.data.trial import names_in, read_arms, require_both_arms
 from latentia.features.case_control import TrialFit, fit_two_stages
 from latentia.features.chains import check_size
 from latentia.features.diagnostics import disagreement
+from latentia.features.imputation import reconstruct
 from latentia.features.result import FeatureFit
 
 if TYPE_CHECKING:
@@ -133,6 +134,10 @@ class CIBP(FeatureModel):
     def feature_kind_(self) -> pd.Series:
         """For each feature, "global" or "treatment"."""
         return self._trial.kinds
+
+    def reconstruct(self) -> pd.DataFrame:
+        """The fitted patients and columns without the noise: what their features predict."""
+        return reconstruct(self._fit, None, self._rng())
 
     def subpopulations(self, n_draws: int = 50) -> pd.DataFrame:
         """Each pattern of features, with its patients averaged over posterior draws."""

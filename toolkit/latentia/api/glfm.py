@@ -69,6 +69,13 @@ class GLFM(TransformerMixin, FeatureModel):
         labelled = self._fit.labelled if X is None else is_labelled(X)
         return tables if labelled else [table.to_numpy() for table in tables]
 
+    def reconstruct(self, X: Any = None) -> Any:
+        """The fitted table, or new rows, without the noise: what each row's features predict."""
+        table = imputation.reconstruct(
+            self._fit, None if X is None else self._table(X), self._rng()
+        )
+        return table if (self._fit.labelled if X is None else is_labelled(X)) else table.to_numpy()
+
     def transform(self, X: Any) -> Any:
         """Rows × features: the probability that each new row holds each feature."""
         values = self._for_new_rows(X, new_rows.membership)

@@ -107,7 +107,17 @@ class Rows:
             for likelihood, span, cells, _, own in self._parts(parameters)
         )
 
-    def decode(self, latent: Array) -> list[Array]:
+    def decode(self, latent: Array, parameters: list[Parameters]) -> list[Array]:
         """Each block's numbers or codes."""
-        parts = self._parts(self.parameters)
+        parts = self._parts(parameters)
         return [part.likelihood.decode(latent[:, part.span], part.parameters) for part in parts]
+
+
+def mean_parameters(draws: list[list[Parameters]]) -> list[Parameters]:
+    """Each block's, over a sampler's draws. One that never moved keeps its exact value and type."""
+
+    def mean(values: list[Array]) -> Array:
+        return values[0] if np.array_equal(values[0], values[-1]) else np.mean(values, axis=0)
+
+    blocks = zip(*draws, strict=True)
+    return [{name: mean([own[name] for own in block]) for name in block[0]} for block in blocks]

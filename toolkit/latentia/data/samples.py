@@ -85,7 +85,7 @@ class Samples:
             return {}
         result, typed = {}, self.typed
         for block, given, values in zip(
-            typed.blocks, typed.cells, typed.decode(latent), strict=True
+            typed.blocks, typed.cells, typed.decode(latent, typed.parameters), strict=True
         ):
             gaps = np.isnan(given.values)
             places = {"all": gaps | True, "gaps": gaps, "seen": ~gaps}[cells]

@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from latentia.contracts import Array, Parameters
 from latentia.contracts.limits import require_memory
+from latentia.data.rows import mean_parameters
 from latentia.factors.gibbs import Gibbs
 from latentia.factors.loop import Method, State
 from latentia.factors.sums import Effects
@@ -114,8 +115,8 @@ def _pooled(start: State, chains: list[_Chain]) -> Sampled:
     studies, precision = start.studies, 1 / mean["noise_variance"]
     if (working := studies.working) is not None:
         precision = precision[:, np.isnan(working.fixed_precision)]
-        blocks = zip(*(own for chain in chains for own in chain.parameters), strict=True)
-        studies = replace(studies, working=replace(working, parameters=list(map(_mean_of, blocks))))
+        parameters = mean_parameters([own for chain in chains for own in chain.parameters])
+        studies = replace(studies, working=replace(working, parameters=parameters))
     noise = replace(start.noise, precision=precision[np.unique(studies.noise_group, True)[1]])
     average = State(studies, loadings, noise, Effects(mean["coef"], mean["means"]), start.scores)
     traces = {
@@ -123,13 +124,3 @@ def _pooled(start: State, chains: list[_Chain]) -> Sampled:
         "log_noise_variance": np.log(draws["noise_variance"]).mean(axis=(2, 3), dtype=float),
     }
     return Sampled(average, draws, traces)
-
-
-def _mean_of(draws: tuple[Parameters, ...]) -> Parameters:
-    """A parameter that no step moved keeps its exact value and type."""
-    return {
-        name: first
-        if np.array_equal(first, draws[-1][name])
-        else np.mean([own[name] for own in draws], axis=0)
-        for name, first in draws[0].items()
-    }

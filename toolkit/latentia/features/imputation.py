@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from latentia.contracts import Array, Likelihood
-from latentia.data.filling import fill_gaps
-from latentia.data.rows import Rows
+from latentia.data.filling import fill_gaps, with_cells
+from latentia.data.rows import Rows, mean_parameters
 from latentia.features.new_rows import Sample, infer, spaced
 from latentia.features.result import FeatureFit
 
+_DRAWS = 100
 _CHUNK_CELLS = 200_000  # bounds the memory of a few hundred draws for each gap
 
 Summary = Callable[[Array, Likelihood], Array]
@@ -68,6 +69,25 @@ def impute(
         fill_gaps(table, fit.schema, {name: values[index] for name, values in joined.items()})
         for index in range(summary if isinstance(summary, int) else 1)
     ]
+
+
+def reconstruct(
+    fit: FeatureFit, new: pd.DataFrame | None, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Every modelled cell as the value that its row's average latent mean stands for."""
+    table = (fit.table if new is None else new).copy()
+    rows = Rows(fit.schema.blocks, fit.schema.read(table))
+    samples = _fitted(fit, 0, len(table), _DRAWS) if new is None else infer(fit, rows, rng)
+    mean, parameters = np.zeros(rows.observed.shape), []
+    for sample in samples:
+        mean += sample.z.mean(axis=0) @ sample.weights
+        parameters.append(sample.parameters)
+    decoded = rows.decode(mean / len(parameters), mean_parameters(parameters))
+    for block, values in zip(rows.blocks, decoded, strict=True):
+        for column, cells in zip(block.columns, values.T, strict=True):
+            everywhere = np.ones(len(table), dtype=bool)
+            table[column.name] = with_cells(table[column.name], column.levels, everywhere, cells)
+    return table
 
 
 def _fitted(fit: FeatureFit, start: int, length: int, count: int) -> Iterable[Sample]:

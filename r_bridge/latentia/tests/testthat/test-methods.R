@@ -135,3 +135,13 @@ test_that("Python's errors and warnings are R conditions, with no traceback", {
   expect_match(conditionMessage(error), "^There is no prior named 'mum'[^\n]*$")
   for (again in 1:2) expect_warning(bfr(cbind(x, flat = 1)), "'flat'", class = "latentia_warning")
 })
+
+test_that("feature models have fitted values and residuals", {
+  fit <- short(glfm, iris)
+  expect_equal(levels(fitted(fit)$Species), levels(iris$Species))
+  expect_lt(sd(residuals(fit)$Petal.Length), sd(iris$Petal.Length) / 2)
+  trial$arm[2] <- NA
+  fit <- short(cibp, trial, "arm", "placebo")
+  expect_equal(dim(residuals(fit)), dim(trial) - 1)
+  expect_equal(residuals(fit)$m1, trial$m1[-2] - unname(fitted(fit)[, "m1"]))
+})
