@@ -179,6 +179,7 @@ def test_zero_times_separation_and_an_arm_without_events_give_a_result_or_a_reas
     )
     found = find(TRUTH.table.assign(event=TRUTH.table["event"] * (TRUTH.table["arm"] == "placebo")))
     assert "an arm has no events" in found.summary()
+    assert "No marker could be tested for being predictive" in found.summary()
     assert not selected(found.predictive)
 
 

@@ -101,7 +101,7 @@ class CIBP(FeatureModel):
             schema, cells = learn_schema(table, types, events)
             rows = Rows(schema.blocks, cells)
             fit, controls = fit_two_stages(table, schema, rows, is_treated, prior, schedule, seed)
-        notes += left_out_notes(schema.left_out) + (disagreement(controls) or disagreement(fit))
+        notes += left_out_notes(schema.left_out) + (disagreement(fit) or disagreement(controls))
         return self._store(
             TrialFit(fit, controls, arms, is_treated, outcome, dropped[1:]),
             [prior, *rows.plugins],

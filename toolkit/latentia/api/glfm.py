@@ -38,10 +38,6 @@ class GLFM(TransformerMixin, FeatureModel):
         notes = left_out_notes(schema.left_out) + disagreement(fit)
         return self._store(fit, model.plugins, notes, random_state=seed)._announce()
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Fit, and return `membership_`."""
-        return self.fit(X).membership_
-
     def impute(self, X: Any = None, *, quantile: float | None = None) -> Any:
         """The fitted table, or new rows, with the gaps filled. All else comes back untouched.
 

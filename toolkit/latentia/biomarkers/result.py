@@ -52,6 +52,8 @@ class Findings:
                     f"{counted(len(called), f'{name} marker')} at a false discovery rate of "
                     f"{100 * self.fdr:g}%: {listing(called, 10)}."
                 )
+            elif table["p_value"].isna().all():
+                lines.append(f"No marker could be tested for being {name}. Its row says why.")
             elif name == "predictive":
                 lines.append(
                     "There is no evidence that any marker predicts the treatment effect "

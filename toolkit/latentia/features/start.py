@@ -19,6 +19,7 @@ _MOST_ROUNDS = 10
 _SWEEPS_A_ROUND = 6
 _MOST_BIRTHS = 100  # a round
 _EDITS_TRIED = 4
+_ROUNDS_IF_EMPTY = 4
 
 
 def first_state(model: Model, rng: np.random.Generator, z: Array | None = None) -> State:
@@ -65,8 +66,9 @@ def search(
             sweep(model, state, rng, collapse=True)
             on_step()
         sizes = {int((each.counts > 0.01 * len(z)).sum()) for each in (fit, before)}
+        # One draw of labels' latent values can hide a weak feature, so an empty fit tries longer.
         if (
-            index
+            index >= (1 if len(fit.counts) > regression.n_bias else _ROUNDS_IF_EMPTY)
             and len(sizes) == 1
             and mean_field_bound(fit) < mean_field_bound(before) + 0.01 * len(z)
         ):
