@@ -116,10 +116,8 @@ def geweke(prior: Any, kind: str | None, replicates: int, seed: int) -> float:
     with patch.object(noise_module, "LEVEL_PRIOR", _LEVEL_PRIOR):
         for _ in range(replicates):
             state = _with_fresh_data(_from_prior(prior, block, rng), block, rng)[0]
-            before, zero = (
-                _statistics(state),
-                Effects(0 * state.effects.coef, 0 * state.effects.means),
-            )
+            before = _statistics(state)
+            zero = Effects(0 * state.effects.coef, 0 * state.effects.means)
             for _ in range(_STEPS):
                 state, hidden = _with_fresh_data(state, block, rng)
                 state = Gibbs(state.studies, prior, EffectsPrior(1.0, zero), hidden, rng=rng).step(

@@ -17,7 +17,8 @@ import latentia as lt
 from latentia.contracts.registry import resolve
 from latentia.data.design import learn_design
 from latentia.data.simulate import SimulatedStudies
-from latentia.factors.fit import Settings, StartValues, fit_factors
+from latentia.factors.fit import fit_factors
+from latentia.factors.settings import Settings, StartValues
 from validation import bfr_be
 from validation import bfr_cases as cases
 from validation.checks import Sheet, timed

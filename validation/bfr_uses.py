@@ -28,10 +28,8 @@ def against_refit(
     seed: int, n_variables: int = 250, n_factors: int = 10, kinds: Sequence[str] | None = None
 ) -> float:
     """The least correlation, over factors, of 30 new samples' scores with a joint refit's."""
-    truth, options = (
-        lt.simulate_studies(400, n_variables, n_factors, n_batches=3, random_state=seed),
-        {},
-    )
+    truth = lt.simulate_studies(400, n_variables, n_factors, n_batches=3, random_state=seed)
+    options = {}
     if kinds:
         truth, options = cases.with_types(truth, kinds)
     design, old = cases.design_of(truth), truth.X[truth.batch != "study3"]
@@ -99,10 +97,8 @@ def survival(sheet: Sheet) -> None:
         f"latentia, {model.n_factors_} factors",
         f"{ours:.3f} (standard error {found[0].standard_error:.3f})",
     )
-    strata, known = (
-        pd.factorize(meta["batch"], sort=True)[0],
-        (time.notna() & event.notna()).to_numpy(),
-    )
+    strata = pd.factorize(meta["batch"], sort=True)[0]
+    known = (time.notna() & event.notna()).to_numpy()
     outcome = Outcome(time.to_numpy(float), event.to_numpy() == 0, 0 * strata, strata).subset(known)
     folds = [each for seed in seeds(sheet, 10) for each in risk.draw_folds(outcome, 5, 3, seed)]
     for name, (scores, loadings) in _peer_scores(X, meta["batch"]).items():

@@ -29,11 +29,9 @@ def _recalls(
 def _module_trials(seed: int) -> dict:
     rng = np.random.default_rng(seed)
     truth = lt.simulate_trial(random_state=rng)
-    markers, treated, found = (
-        cases.Markers(truth.table.iloc[:, 2:], seed),
-        allocate(180, 2, rng),
-        {},
-    )
+    markers = cases.Markers(truth.table.iloc[:, 2:], seed)
+    treated = allocate(180, 2, rng)
+    found = {}
     for name, modifier, causes in (
         ("1.0", truth.modules[:, 1], truth.predictive),
         ("1.5", 1.5 * truth.modules[:, 1], truth.predictive),

@@ -62,10 +62,8 @@ def _z_scores(series: Array, expected: Array) -> Array:
 def against_enumeration(sweeps: int, seed: int) -> tuple[float, float]:
     """The largest |z| among the 12 likeliest states, and the total variation over all of them."""
     schema, cells = learn_schema(_TINY, "real")
-    model, rng = (
-        Model.plain(Rows(schema.blocks, cells), resolve("prior", "gaussian")),
-        np.random.default_rng(seed),
-    )
+    model = Model.plain(Rows(schema.blocks, cells), resolve("prior", "gaussian"))
+    rng = np.random.default_rng(seed)
     exact = _enumerated(((_TINY - _TINY.mean()) / _TINY.std(ddof=0)).to_numpy())
     state, visits = first_state(model, rng), []
     for _ in range(sweeps):
@@ -144,10 +142,8 @@ def _with_fresh_data(model: Model, state: State, rng: np.random.Generator) -> Mo
 
 
 def _statistics(state: State) -> list[float]:
-    counts, residual = (
-        state.z[:, 1:].sum(axis=0),
-        (state.latent - state.z @ state.weights) / state.sd,
-    )
+    counts = state.z[:, 1:].sum(axis=0)
+    residual = (state.latent - state.z @ state.weights) / state.sd
     cuts = state.parameters[0].get("cuts", np.zeros((1, 5)))
     return [
         min(len(counts), 8),

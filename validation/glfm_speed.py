@@ -99,10 +99,8 @@ def first_use(sheet: Sheet) -> None:
     """What the first fit in a process costs over the second."""
     with tempfile.TemporaryDirectory() as cache:
         for what, most in (("compiling", 15), ("with the cache", 1)):
-            command, settings = (
-                [sys.executable, "-c", _FIRST_USE],
-                os.environ | {"NUMBA_CACHE_DIR": cache},
-            )
+            command = [sys.executable, "-c", _FIRST_USE]
+            settings = os.environ | {"NUMBA_CACHE_DIR": cache}
             sheet.check(
                 f"seconds, {what}", float(subprocess.check_output(command, env=settings)), most=most
             )

@@ -123,11 +123,9 @@ def _seconds(*arguments: object, repeats: int = 1) -> float:
 
 def commands(sheet: Sheet) -> None:
     """Seconds for a whole command on the same inputs: start, read, fit, write and report."""
-    latentia, rows, seed = (
-        ("-c", "from latentia.cli.main import main; main()"),
-        [],
-        sheet.options.seed,
-    )
+    latentia = ("-c", "from latentia.cli.main import main; main()")
+    rows = []
+    seed = sheet.options.seed
     ratio = _seconds(*latentia, "--help", repeats=9) / _seconds("-c", "import numpy", repeats=9)
     sheet.check("`latentia --help` over importing NumPy", ratio, most=2)
     sheet.show(

@@ -57,10 +57,8 @@ class Markers:
         for route, question in (("prognostic", prognostic), ("predictive", predictive)):
             if route in routes:
                 tests = make_calls(question, self.markers, self.modules).markers
-                q[route], q["adjusted"] = (
-                    tests["q_value"],
-                    benjamini_hochberg(tests["p_value"].to_numpy()),
-                )
+                q[route] = tests["q_value"]
+                q["adjusted"] = benjamini_hochberg(tests["p_value"].to_numpy())
         if "plain" in routes:
             plain = replace(predictive, shared=np.column_stack([study.base, arm]))
             q["plain"] = benjamini_hochberg(plain.ask(self.markers)["p_value"].to_numpy())

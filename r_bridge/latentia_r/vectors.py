@@ -78,10 +78,8 @@ def column_from_r(value: RValue) -> Any:
     if value.type == "double":
         column = doubles_from_r(values)
     else:
-        gaps, column = (
-            values == NA_INTEGER,
-            values.astype(bool if value.type == "logical" else int),
-        )
+        gaps = values == NA_INTEGER
+        column = values.astype(bool if value.type == "logical" else int)
         if gaps.any():
             column = pd.array(column)
             column[gaps] = pd.NA

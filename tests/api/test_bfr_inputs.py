@@ -66,6 +66,7 @@ def test_a_variable_that_one_batch_filled_with_zeros_is_named(studies, design):
         lt.BFR().fit(X, **design)
 
 
+@pytest.mark.filterwarnings("ignore:.*outlying sample")
 def test_counts_are_refused_unless_declared_real(studies, design):
     counts = np.random.default_rng(0).poisson(np.exp(studies.X / 3))
     with pytest.raises(lt.InputError, match="raw counts"):
@@ -73,9 +74,11 @@ def test_counts_are_refused_unless_declared_real(studies, design):
     assert lt.BFR(types="real").fit(counts, **design).n_factors_ > 0
 
 
-def test_unlogged_intensities_are_pointed_out(studies, design):
-    with pytest.warns(lt.LatentiaWarning, match="take logs"):
-        lt.BFR().fit(np.exp(studies.X), **design)
+def test_unlogged_intensities_give_the_factors_of_their_logs(studies, design, bfr):
+    with pytest.warns(lt.LatentiaWarning, match="fitted as positive"):
+        model = lt.BFR().fit(np.exp(studies.X), **design)
+    assert model.n_factors_ == 3
+    assert all(model.scores_.corrwith(f).max() > 0.97 for _, f in bfr.scores_.items())
 
 
 def test_batches_passed_as_y_are_pointed_out(studies):
@@ -163,3 +166,10 @@ def test_bad_settings_are_named(studies, setting):
 def test_a_job_too_large_is_refused_with_its_memory():
     with pytest.raises(lt.InputError, match="GB"):
         lt.BFR().fit(np.broadcast_to(0.5, (300_000, 200_000)))
+
+
+def test_a_factor_that_is_one_noisy_sample_is_named(studies, design):
+    X = studies.X.copy()
+    X.loc["s7"] += np.random.default_rng(0).normal(0, 6, 60)
+    with pytest.warns(lt.LatentiaWarning, match="one outlying sample, among 's7'"):
+        assert lt.BFR().fit(X, **design).n_factors_ == 4

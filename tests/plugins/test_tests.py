@@ -101,11 +101,9 @@ def test_adjusted_p_values(p):
 
 def regression(name, strata=1):
     rng, plugin = np.random.default_rng(3), resolve("test", name)
-    arm, (other, marker), stratum = (
-        np.arange(200) % 2,
-        rng.normal(size=(2, 200)),
-        rng.integers(strata, size=200),
-    )
+    arm = np.arange(200) % 2
+    (other, marker) = rng.normal(size=(2, 200))
+    stratum = rng.integers(strata, size=200)
     table = trial_columns(arm, 0.5 * other + 0.3 * arm * marker, plugin.outcome, rng)
     y, censored = table["outcome"].to_numpy(float), np.asarray(table.get("event", arm + 1) == 0)
     y = y.round() if name == "cox" else y

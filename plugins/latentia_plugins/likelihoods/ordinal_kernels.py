@@ -77,12 +77,10 @@ def move_cuts(
         for cut in range(2, cuts.shape[1] - 1):
             if cuts[j, cut] == np.inf:
                 break
-            below, above, low, high = (
-                sums[j, cut - 1],
-                sums[j, cut],
-                cuts[j, cut - 1],
-                cuts[j, cut + 1],
-            )
+            below = sums[j, cut - 1]
+            above = sums[j, cut]
+            low = cuts[j, cut - 1]
+            high = cuts[j, cut + 1]
             for _ in range(_TRIES):
                 old = cuts[j, cut]
                 new = old + rng.standard_normal() * 1.5 / math.sqrt(2 + below[0] + above[0])

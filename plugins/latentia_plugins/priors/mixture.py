@@ -94,7 +94,9 @@ class Mixture(Prior):
         squares = (b / a) ** 2
         middle = np.partition(b * b / a, a.size // 2)[a.size // 2]
         spike = error * (middle / 0.455 - 1)  # 0.455 is the median of χ² on one degree of freedom
-        slab = squares @ squares / max(squares.sum(), error)  # weighted toward large loadings
+        slab = float(squares @ squares) / max(
+            squares.sum(), error
+        )  # weighted toward large loadings
         return self._limited(spike, slab, error, squares.mean())
 
     def update_scales(self, a: Array, posterior: Posterior, scales: Scales) -> Scales:

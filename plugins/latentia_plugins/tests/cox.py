@@ -91,10 +91,8 @@ class Cox(Regression):
         arm, rows = design[:, -1], sets.order[sets.events]
         _, _, moments = sets.averages(np.column_stack([arm, arm**2])[None], coef @ design.T)
         mean, square = moments[0].T
-        variance, trend = (
-            np.maximum(square - mean**2, 1e-12),
-            np.searchsorted(np.sort(outcome.values[rows]), outcome.values[rows]),
-        )
+        variance = np.maximum(square - mean**2, 1e-12)
+        trend = np.searchsorted(np.sort(outcome.values[rows]), outcome.values[rows])
         trend = trend - np.average(trend, weights=variance)
         z = trend @ (arm[rows] - mean) / np.sqrt(max(variance @ trend**2, 1e-12))
         return "proportional hazards", float(2 * ndtr(-abs(z)))

@@ -108,10 +108,8 @@ def _score_test(outcome: Outcome, x: Array, term: Array, null: Local, shrinkage:
     real = sizes > 1e-7 * np.einsum("mnt,mnt->m", term, term)[:, None] * np.maximum(
         weight.mean(), 1e-3
     )
-    fresh, score = (
-        fresh @ directions * real[:, None],
-        np.einsum("mts,mt->ms", directions, score) * real,
-    )
+    fresh = fresh @ directions * real[:, None]
+    score = np.einsum("mts,mt->ms", directions, score) * real
     statistic = np.minimum(
         *(
             np.einsum(

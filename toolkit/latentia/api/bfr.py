@@ -21,9 +21,9 @@ from latentia.data.design import Encoding, learn_design
 from latentia.data.frames import is_anndata
 from latentia.data.samples import Samples, read_samples, read_sizes
 from latentia.factors.adapt import with_batch
-from latentia.factors.fit import STOPPING, Settings
 from latentia.factors.learn import Training, learn
 from latentia.factors.predict import Prediction, StoredPrediction
+from latentia.factors.settings import STOPPING, Settings
 
 
 class BFR(TransformerMixin, FactorResults):
@@ -41,7 +41,8 @@ class BFR(TransformerMixin, FactorResults):
     noise : {"batch", "shared"}
         A noise variance for each variable and batch, or one for each variable.
     types, events : optional
-        As for `GLFM`. By default a column is real, unless it holds labels or counts.
+        As for `GLFM`. By default a column is real, unless it holds labels or counts,
+        or most measurements are strongly skewed.
     scale : bool
         With method="em", False fits the data as given, without standardising.
     max_iter, tol : optional
@@ -122,12 +123,13 @@ class BFR(TransformerMixin, FactorResults):
         batch, covariates, size_factor = design_of(X, batch, covariates, size_factor)
         data = Training.read(X, self.types, self.events, size_factor)
         encoding, design = learn_design(batch, covariates, data.index, data.labelled)
+        if self.types is None:
+            data = data.unskewed(X, design, self.events, size_factor)
         settings = self._settings(prior, data, encoding)
         # Only a fit that draws anything needs a seed of its own.
         seed = (fresh_seed if sampling or data.typed else seed_of)(self.random_state)
         with scheduled(self.n_sweeps, self.n_chains, self.n_jobs, self.progress, sampling) as plan:
             fit, notes = learn(data, encoding, design, settings, plan, seed or 0)
-        notes += data.skew_notes(design) if self.types is None else []
         return self._store(fit, [prior, *data.plugins], notes, random_state=seed)
 
     def _prior(self) -> Prior:

@@ -141,10 +141,8 @@ class CIBP(FeatureModel):
 
     def subpopulations(self, n_draws: int = 50) -> pd.DataFrame:
         """Each pattern of features, with its patients averaged over posterior draws."""
-        parts, treated = (
-            Partitions.of(self._fit, whole_number("n_draws", n_draws, 1)),
-            self._trial.treated,
-        )
+        parts = Partitions.of(self._fit, whole_number("n_draws", n_draws, 1))
+        treated = self._trial.treated
         size = parts.sizes()
         table = pd.DataFrame(
             [list(map(int, p)) for p in parts.patterns], size.index, self._fit.names
@@ -168,10 +166,8 @@ class CIBP(FeatureModel):
         "numbers", "labels" or "times", to a two-sample test.
         """
         fit, chosen = self._fit, self._tests(tests or {})
-        n_draws, n_bootstrap = (
-            whole_number("n_draws", n_draws, 1),
-            whole_number("n_bootstrap", n_bootstrap, 1),
-        )
+        n_draws = whole_number("n_draws", n_draws, 1)
+        n_bootstrap = whole_number("n_bootstrap", n_bootstrap, 1)
         each = len(fit.table) + 64 * fit.chains[0].sd.shape[1]
         require_memory(
             n_draws * n_bootstrap * each, "This comparison", "Use fewer draws or resamples."

@@ -20,9 +20,7 @@ def scheduled(
     n_sweeps: Any, n_chains: Any, n_jobs: Any, progress: bool | None, stages: int = 1
 ) -> Iterator[Schedule]:
     """With no stages of sampling, the progress bar only counts."""
-    n_sweeps, n_chains = (
-        whole_number("n_sweeps", n_sweeps, 2),
-        whole_number("n_chains", n_chains, 1),
-    )
+    n_sweeps = whole_number("n_sweeps", n_sweeps, 2)
+    n_chains = whole_number("n_chains", n_chains, 1)
     with progress_bar(progress, "sweeps", stages * n_chains * n_sweeps or None) as bar:
         yield Schedule(n_sweeps, n_chains, job_count(n_jobs), bar.update)

@@ -9,7 +9,7 @@ import pandas as pd
 from latentia.contracts import Array, InputError
 from latentia.contracts.errors import listing
 from latentia.data.design import Encoding
-from latentia.factors.fit import StartValues
+from latentia.factors.settings import StartValues
 
 _KEYS = ("loadings", "noise_variance", "coef", "batch_effects", "slab_weights")
 

@@ -59,14 +59,10 @@ class Survival(Result):
 
 def relate(fit: FactorFit, time: Any, event: Any, **options: Any) -> Survival:
     """`options` are the keywords of `BFR.survival`, and what else is to be recorded."""
-    n_folds, seed = (
-        whole_number("n_folds", options["n_folds"], 2),
-        fresh_seed(options["random_state"]),
-    )
-    n_repeats, model = (
-        whole_number("n_repeats", options["n_repeats"], 1),
-        resolve("test", options["model"]),
-    )
+    n_folds = whole_number("n_folds", options["n_folds"], 2)
+    seed = fresh_seed(options["random_state"])
+    n_repeats = whole_number("n_repeats", options["n_repeats"], 1)
+    model = resolve("test", options["model"])
     if not isinstance(model, OutcomeModel) or model.outcome != "survival":
         raise PluginError(f"'{model.name}' is not an outcome model for survival.")
     if not len(fit.factors):

@@ -153,24 +153,20 @@ class _Effects:
             known, values = ~np.isnan(difference[:, 0]), self.values[:, j]
             if difference.shape[1] > 1:
                 level = np.nansum(np.abs(difference), axis=0).argmax()
-                result[:, j], kind = (
-                    difference[:, level],
-                    f"difference in the share of {column.label(level)}",
-                )
+                result[:, j] = difference[:, level]
+                kind = f"difference in the share of {column.label(level)}"
             elif data_kind(column) == "labels":
-                result[:, j], kind = (
-                    difference[:, 0],
-                    f"difference in the share of {column.label(1)}",
-                )
+                result[:, j] = difference[:, 0]
+                kind = f"difference in the share of {column.label(1)}"
             elif column.likelihood.discrete:
                 result[:, j], kind = difference[:, 0], "mean difference"
             elif np.nanmin(values) >= 0 and np.isfinite(log_ratio[known]).all():
                 what = "time per event" if column.likelihood.censoring else "means"
                 result[:, j], kind = log_ratio[:, 0], f"log2 ratio of {what}"
             else:
-                result[:, j], kind = (
-                    difference[:, 0] / np.nanstd(values, ddof=1),
-                    "standardised difference" + " in time per event" * column.likelihood.censoring,
+                result[:, j] = difference[:, 0] / np.nanstd(values, ddof=1)
+                kind = (
+                    "standardised difference" + " in time per event" * column.likelihood.censoring
                 )
             kinds.append(kind)
         return result, kinds

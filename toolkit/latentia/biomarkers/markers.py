@@ -92,7 +92,7 @@ def _pooled(codes: Array, labels: list[str]) -> tuple[Array, list[str]]:
     first = int((counts >= least).sum())
     if first == len(counts):
         return codes, labels
-    first -= first > 1 and counts[first:].sum() < least
+    first -= int(first > 1 and counts[first:].sum() < least)
     pooled = (
         "/".join(labels[first:])
         if len(labels) - first <= 3

@@ -14,11 +14,9 @@ def demo(out: OutFolder = Path("latentia-demo"), seed: Seed = 0, force: Force = 
     from latentia.output.tables import write_csv
 
     merged, tested = out / "integrate", out / "biomarkers"
-    expression, meta, patients = (
-        merged / "expression.csv",
-        merged / "metadata.csv",
-        tested / "trial.csv",
-    )
+    expression = merged / "expression.csv"
+    meta = merged / "metadata.csv"
+    patients = tested / "trial.csv"
     results = [merged / name for name in (*integrate.OUTPUTS, "corrected.csv")] + [
         tested / name for name in biomarkers.OUTPUTS
     ]

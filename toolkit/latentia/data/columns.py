@@ -36,7 +36,7 @@ class Column:
     levels: pd.Index | None
     """The labels, in the order of their codes. None for numbers."""
 
-    def label(self, code: int) -> str:
+    def label(self, code: int | np.integer) -> str:
         return as_text(code if self.levels is None else self.levels[code])
 
     def code(self, column: pd.Series) -> Array:

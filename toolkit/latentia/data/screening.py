@@ -48,22 +48,18 @@ def holds_counts(x: Array) -> Array:
     return result
 
 
-def skew_notes(x: Array, batch: Array) -> list[str]:
+def is_skewed(x: Array, batch: Array) -> bool:
+    """Whether most columns are like intensities before a logarithm is taken."""
     sample = x[:, :: max(x.shape[1] // _SAMPLED_COLUMNS, 1)]
     sample = sample[:, np.fmax.reduce(sample) > np.fmin.reduce(sample)]
     if not sample.size or np.nanmin(sample) < 0:
-        return []
+        return False
     sample = sample / np.nanmax(sample, axis=0)
     sample = np.where(np.isnan(sample), np.nanmean(sample, axis=0), sample)
     centred, _ = within_batches(sample, batch)
     squares = centred * centred
     skewed = (squares * centred).mean(axis=0) > _STRONG_SKEW * squares.mean(axis=0) ** 1.5
-    if skewed.mean() <= 0.5:
-        return []
-    return [
-        "Most variables are positive and strongly skewed, like intensities before a log "
-        'transform. The model assumes normal noise: take logs, or pass types="positive".'
-    ]
+    return bool(skewed.mean() > 0.5)
 
 
 def why_not_plain(stored: Stored, all_real: bool) -> tuple[str | None, Array]:

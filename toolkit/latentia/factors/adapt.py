@@ -26,15 +26,13 @@ def with_batch(
     if typed is not None:
         learned[plain:] &= typed.free_noise
     counts = np.stack([np.full(learned.sum(), model.batch_sizes.sum()), n_seen[learned] - 1.0])
-    old, model = (
+    old = model
+    model = replace(
         model,
-        replace(
-            model,
-            means=np.vstack([model.means, model.batch_shares @ model.means]),
-            noise_variance=np.vstack([model.noise_variance, known]),
-            batch_sizes=np.append(model.batch_sizes, n_rows),
-            batch_shares=np.append(model.batch_shares, 0),
-        ),
+        means=np.vstack([model.means, model.batch_shares @ model.means]),
+        noise_variance=np.vstack([model.noise_variance, known]),
+        batch_sizes=np.append(model.batch_sizes, n_rows),
+        batch_shares=np.append(model.batch_shares, 0),
     )
     scores, covariance = np.zeros((n_rows, len(model.loadings))), None
     for _ in range(_STEPS if typed is None else _STEPS_WITH_LIKELIHOODS):

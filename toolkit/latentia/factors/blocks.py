@@ -75,10 +75,8 @@ class _Recipe:
             members = np.flatnonzero(labels == batch)
             # Pieces are small enough to stay in the cache, and tall enough for a quick product.
             for part in chunks(len(members), block.shape[1] // 2):
-                start, x = (
-                    int(self.place[first + members[part.start]]),
-                    block[members[part]].astype(float),
-                )
+                start = int(self.place[first + members[part.start]])
+                x = block[members[part]].astype(float)
                 rows = slice(start, start + len(x))
                 for change in self.changes:
                     change(batch, rows, columns, x)

@@ -58,10 +58,8 @@ class Gibbs(Method):
         """Trade the scores' regression on the design against the effects."""
         prior, rng, scores = self.effects_prior, self.rng, state.scores.mean
         assert prior is not None
-        sizes, design = (
-            state.studies.sizes,
-            np.concatenate([b.design for b in state.studies.batches]),
-        )
+        sizes = state.studies.sizes
+        design = np.concatenate([b.design for b in state.studies.batches])
         design = np.hstack([design[:, :-1], np.repeat(np.eye(len(sizes)), sizes, axis=0)])
         noisy = scores + rng.standard_normal(scores.shape)
         shift = np.linalg.solve(design.T @ design, design.T @ noisy)

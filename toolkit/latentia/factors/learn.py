@@ -7,16 +7,18 @@ import numpy as np
 import pandas as pd
 
 from latentia.contracts import Array, Plugin
+from latentia.contracts.errors import listing
 from latentia.data.annotated import stored_matrix
 from latentia.data.design import Design, Encoding
 from latentia.data.rows import Rows
 from latentia.data.samples import Samples, learn_samples
-from latentia.data.screening import skew_notes, why_not_plain
+from latentia.data.screening import is_skewed, why_not_plain
 from latentia.data.stored import Stored
-from latentia.factors.fit import Settings, check_size, fit_factors
+from latentia.factors.fit import fit_factors
 from latentia.factors.predict import Prediction, StoredPrediction
 from latentia.factors.remarks import remarks
 from latentia.factors.result import FactorFit
+from latentia.factors.settings import Settings, check_size
 from latentia.sampling.jobs import Schedule
 
 _SCREENED_ROWS = 1000
@@ -60,13 +62,24 @@ class Training:
     def plugins(self) -> list[Plugin]:
         return self.typed.plugins if self.typed else []
 
-    def skew_notes(self, design: Design) -> list[str]:
+    def unskewed(self, X: Any, design: Design, events: Any, size_factor: Any) -> "Training":
+        """Normal noise would turn the largest of such values into factors, one for each sample."""
         if isinstance(self.source, Stored):
-            rows = slice(_SCREENED_ROWS)
-            batch = np.unique(design.batch[rows], return_inverse=True)[1]
-            return skew_notes(self.source.part(rows).astype(float), batch)
-        x = self.source.x
-        return skew_notes(x, design.batch) if x.shape[1] > len(self.variables) / 2 else []
+            batch = np.unique(design.batch[:_SCREENED_ROWS], return_inverse=True)[1]
+            if not is_skewed(self.source.part(slice(_SCREENED_ROWS)).astype(float), batch):
+                return self
+            X = self.source.load('X is strongly skewed. Take logs, or pass types="real"')
+            return Training.read(X, None, None, None).unskewed(X, design, None, None)
+        matrix = self.source.matrix
+        if not is_skewed(matrix.values, design.batch):
+            return self
+        names = matrix.variables[np.fmin.reduce(matrix.values) >= 0]
+        data = Training.read(X, dict.fromkeys(names, "positive"), events, size_factor)
+        data.notes.append(
+            "Most measurements are strongly skewed, so they were fitted as positive, on a scale "
+            f"closer to a logarithm: {listing(names)}. Taking logs first is quicker."
+        )
+        return data
 
 
 def learn(

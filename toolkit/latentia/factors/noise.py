@@ -142,5 +142,5 @@ def _strength(ratios: Array, counts: Array) -> Array:
     shared = max(float(excess[compared].mean()), 2 / _MOST_STRENGTH)
     critical = chdtri(np.arange(len(ratios)), 1e-3)[freedom]
     outlying = compared & (spread(chance + shared) > critical)
-    excess = np.where(outlying, np.maximum(excess, shared), shared) if outlying.any() else shared
-    return np.atleast_1d((1 + np.sqrt(1 + 2 * excess)) / excess)  # inverts trigamma(ν/2)
+    own = np.where(outlying, np.maximum(excess, shared), shared) if outlying.any() else shared
+    return np.atleast_1d((1 + np.sqrt(1 + 2 * own)) / own)  # inverts trigamma(ν/2)

@@ -39,6 +39,13 @@ def remarks(fit: FactorFit, flat: Array, capped: bool) -> list[str]:
             f"The variables {listing(fit.columns[flat[index]])} are constant in the batch "
             f"'{fit.batches[index]}'. If it did not measure them, leave them empty."
         )
+    squares = fit.scores**2
+    if len(squares) > 20 and (own := squares.max(axis=0) > squares.sum(axis=0) / 2).any():
+        outliers = fit.samples[np.unique(squares[:, own].argmax(axis=0))]
+        notes.append(
+            f"The factors {listing(fit.factors[own])} each describe one outlying sample, among "
+            f"{listing(outliers)}, and no shared pattern. Check those samples."
+        )
     if capped:
         notes.append(
             f"The fit kept all {counted(len(fit.factors), 'factor')} that n_factors allows. "

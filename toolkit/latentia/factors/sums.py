@@ -134,6 +134,10 @@ class Studies:
     def n_rows(self) -> int:
         return int(self.sizes.sum())
 
+    def no_effects(self) -> Effects:
+        terms, p = self.batches[0].design.shape[1] - 1, self.n_variables
+        return Effects(np.zeros((terms, p)), np.zeros((len(self.batches), p)))
+
     def project(self, weights: list[Array]) -> Array:
         """x·w' (n, q), with each batch's own w (q, p)."""
         return in_order(self.rows.fold(lambda batch, rows, x: {rows.start: x @ weights[batch].T}))

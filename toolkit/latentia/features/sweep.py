@@ -52,11 +52,9 @@ def _collapsed_rows(model: Model, state: State, rng: np.random.Generator) -> Non
     customers = rng.integers(len(fit.z), size=rng.poisson(state.alpha))
     proposed = np.bincount(np.flatnonzero(model.eligible)[customers], minlength=n_rows)
     room = used + len(customers)
-    z, S, M = (
-        np.zeros((n_rows, room), np.uint8),
-        np.zeros((room, room)),
-        np.zeros((room, len(state.sd))),
-    )
+    z = np.zeros((n_rows, room), np.uint8)
+    S = np.zeros((room, room))
+    M = np.zeros((room, len(state.sd)))
     z[:, :used], S[frozen:used, frozen:used] = state.z, fit.root.T @ fit.root
     M[:frozen], M[frozen:used] = model.frozen / state.sd, fit.mean / state.sd
     counts = _run_kernel(model, state, z, S, M, frozen, proposed, rng)

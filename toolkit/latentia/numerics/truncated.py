@@ -142,11 +142,9 @@ def moments_between(lower: Array, upper: Array, mean: Array, sd: Array) -> Array
         for j in range(mean.shape[1]):
             low, high = (lower[i, j] - mean[i, j]) / unit[j], (upper[i, j] - mean[i, j]) / unit[j]
             if low == high:
-                shift, variance, log_mass = (
-                    low,
-                    0.0,
-                    -low * low / 2 - math.log(unit[j] * _ROOT_2_PI),
-                )
+                shift = low
+                variance = 0.0
+                log_mass = -low * low / 2 - math.log(unit[j] * _ROOT_2_PI)
             else:
                 shift, variance, log_mass = standard_moments(low, high)
             result[0, i, j] = mean[i, j] + unit[j] * shift

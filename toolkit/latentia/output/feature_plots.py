@@ -113,7 +113,7 @@ def _pooled(column: Column) -> dict[str, Array]:
         runs = np.array_split(codes, min(len(codes), _LEVELS))
         return {"–".join(map(column.label, np.unique(run[[0, -1]]))): run for run in runs}
     common, rest = np.split(codes, [_LEVELS - 1])
-    return {column.label(code): code for code in common} | {f"{len(rest)} others": rest}
+    return {column.label(c): np.array([c]) for c in common} | {f"{len(rest)} others": rest}
 
 
 def _share_grid(axis: Any, shares: Array, names: list[str]) -> None:
