@@ -21,7 +21,8 @@ def test_adapting_leaves_earlier_results_and_copes_with_gaps(studies, design):
     old = studies.batch != "study3"
     model = lt.BFR().fit(studies.X[old], **design)
     new = cases.with_gaps(studies, 0.2, 0).X[~old].assign(x1=np.nan)
-    adapted = model.adapt(new, **design)
+    with pytest.warns(lt.LatentiaWarning, match="'x1' are wholly missing in the batch 'study3'"):
+        adapted = model.adapt(new, **design)
     assert adapted.correct(studies.X[old], **design).equals(model.correct(studies.X[old], **design))
     assert adapted.noise_variance_["study3"].mean() == pytest.approx(0.75, rel=0.15)
     assert abs(adapted.batch_effects_.loc["x1", "study3"]) < 1
@@ -108,3 +109,36 @@ def test_awkward_outcomes(cohort):
         model.survival(time, np.arange(400) < 3)
     with pytest.raises(lt.InputError, match="no factors"):
         cases.fit(replace(truth, X=truth.X - truth.mean)).survival(time, event)
+
+
+def test_a_factor_that_all_but_fixes_the_order_of_events(cohort):
+    _, model, time, _ = cohort
+    steep = np.random.default_rng(0).exponential(size=400) * np.exp(-9 * model.scores_["factor1"])
+    found = model.survival(steep, np.ones(len(time)), random_state=0)
+    assert found.concordance > 0.93
+    assert np.log(found.factors.loc["factor1", "hazard_ratio"]) == pytest.approx(9, abs=1.2)
+
+
+def test_an_outcome_that_shaped_the_factors_is_refused(cohort):
+    truth, _, time, event = cohort
+    model = cases.fit(replace(truth, X=truth.X.assign(months=time)))
+    with pytest.raises(lt.InputError, match="'months' helped to shape"):
+        model.survival(time.rename("months"), event)
+
+
+@pytest.mark.filterwarnings("ignore:The chains disagree", "ignore:.*are constant")
+def test_awkward_new_batches(studies, design):
+    X, old = studies.X.assign(silent=0.0), studies.batch != "study3"
+    model = lt.BFR(method="gibbs", n_sweeps=20, random_state=0).fit(X[old], **design)
+    new = X[~old].assign(silent=np.arange((~old).sum()) % 3)
+    adapted = model.adapt(new, **design)
+    assert_allclose(adapted.correct(new, **design)["silent"], new["silent"])
+    assert list(adapted.credible_interval("batch_effects").lower) == ["study1", "study2"]
+    with pytest.warns(lt.LatentiaWarning, match="only 2 samples"):
+        model.adapt(new[:2], **design)
+    for other, message in (
+        ((2 ** (new + 9)).round(), "raw counts"),
+        (2 ** (new + 9), "another scale"),
+    ):
+        with pytest.raises(lt.InputError, match=message):
+            model.adapt(other, **design)

@@ -11,6 +11,7 @@ import pytest
 import rdata
 
 import latentia as lt
+import latentia_r
 
 TABLE = pd.DataFrame(
     {
@@ -129,3 +130,34 @@ def test_the_command_line_gives_the_same_markers(cli, tmp_path, suffix):
     assert (tmp_path / "csv/predictive.csv").read_text() == (
         tmp_path / suffix / "predictive.csv"
     ).read_text()
+
+
+def test_numeric_ids_codes_and_empty_samples_are_kept(tmp_path):
+    table = pd.DataFrame(
+        {"x": [0.5, np.nan, 2.5], "site": ["007", None, "010"]}, [1001, 1002, 1005]
+    )
+    table.to_parquet(tmp_path / "x.parquet")
+    found = lt.read_table(tmp_path / "x.parquet", index=True)
+    assert list(found.index) == ["1001", "1002", "1005"]
+    assert list(found["site"].dropna()) == ["007", "010"]
+    (tmp_path / "x.csv").write_text("a,b\n1,2\nNA,NA\n,\n3,4\n")
+    assert len(lt.read_table(tmp_path / "x.csv")) == 3
+
+
+@pytest.mark.r
+def test_what_r_itself_saves(tmp_path):
+    latentia_r.evaluate(
+        """
+        table <- data.frame(day = as.Date("2020-01-02") + 0:2, grade = ordered(c("b", NA, "a")))
+        table$arm <- structure(
+          c(1, 99, 2), labels = c(placebo = 1, drug = 2), na_values = 99,
+          class = c("haven_labelled_spss", "haven_labelled", "vctrs_vctr", "double")
+        )
+        saveRDS(structure(table, class = c("tbl_df", "tbl", "data.frame")), path)
+        """,
+        path=str(tmp_path / "x.rds"),
+    )
+    found = lt.read_table(tmp_path / "x.rds")
+    assert found["day"][0] == pd.Timestamp("2020-01-02")
+    assert found["grade"].cat.ordered and list(found["grade"].cat.codes) == [1, -1, 0]
+    assert list(found["arm"].dropna()) == ["placebo", "drug"]

@@ -94,14 +94,14 @@ def test_correction_keeps_each_type_and_removes_the_shift(mixed):
     untouched = [name for name in X if name not in model.types_]
     assert corrected[untouched].equals(X[untouched])
 
-    def shifts(table):
+    def shifts(table):  # censoring times move with their batch, so they keep a shift
         codes = cases.as_codes(
-            replace(lt.simulate_studies(2), X=table.drop(columns="id").dropna())
+            replace(lt.simulate_studies(2), X=table.drop(columns=["id", *model.events]).dropna())
         ).X
         return (codes.groupby(design["batch"]).mean().diff().iloc[1] / codes.std()).abs()
 
     assert shifts(X).mean() > 0.6
-    assert shifts(corrected).mean() < 0.12
+    assert shifts(corrected).mean() < 0.08
 
 
 def test_the_reference_batch_is_left_as_it_was(mixed):
@@ -163,3 +163,30 @@ def test_size_factors_keep_depth_out_of_the_factors():
             lt.BFR().fit(X, size_factor=size)
     with pytest.raises(lt.InputError, match="fitted with size_factor"):
         model.transform(counts.X, **design)
+
+
+def test_a_covariate_that_gaps_confound_with_the_batch_is_refused(studies):
+    mixed_study = studies.batch == "study1"
+    treated = (studies.batch == "study2") | (mixed_study & (np.arange(90) % 2 == 0))
+    design = {"batch": studies.batch, "covariates": treated.rename("treated")}
+    with pytest.raises(lt.InputError, match="have 'x4', the covariate 'treated' is confounded"):
+        lt.BFR().fit(studies.X.assign(x4=studies.X["x4"].mask(mixed_study)), **design)
+    lt.BFR().fit(studies.X.assign(x4=studies.X["x4"].where(studies.batch == "study2")), **design)
+
+
+def test_a_row_is_corrected_alike_in_any_company(mixed):
+    model, X, design = mixed
+    some = X.iloc[[90, 30, 200]]
+    pd.testing.assert_frame_equal(
+        model.correct(some, **design), model.correct(X, **design).loc[some.index]
+    )
+
+
+@pytest.mark.filterwarnings("ignore:Fitted as counts")
+def test_beside_a_size_factor_rare_genes_are_counts_and_ages_are_not():
+    truth, rng = lt.simulate_studies(100, 40, 2, random_state=0), np.random.default_rng(0)
+    counts, depth = cases.with_counts(truth, 30, 0)
+    X = counts.X.assign(rare=(rng.random(100) < 0.1) * 1, age=rng.integers(50, 70, 100))
+    with pytest.warns(lt.LatentiaWarning, match="do not grow with size_factor: 'age'"):
+        types = lt.BFR().fit(X, size_factor=depth).types_
+    assert (types["rare"], types["age"], types["x1"]) == ("count", "real", "count")

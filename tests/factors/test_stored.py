@@ -61,7 +61,8 @@ def test_a_store_is_never_read_whole(studies, design, bfr, tmp_path, monkeypatch
 
 def test_stored_gaps_are_loaded_and_stored_counts_are_not_taken_for_real(studies, design):
     x = cases.with_gaps(studies, 0.1, 0).X.to_numpy()
-    fits = [lt.BFR().fit(data, **design) for data in (x, da.from_array(x, chunks=30))]
+    masked = da.ma.masked_equal(da.from_array(np.nan_to_num(x, nan=-999), chunks=30), -999)
+    fits = [lt.BFR().fit(data, **design) for data in (x, masked)]
     assert_allclose(fits[0].scores_, fits[1].scores_)
     with pytest.raises(lt.InputError, match="raw counts"):
         lt.BFR().fit(da.from_array(cases.with_counts(studies, 9, 0)[0].X.to_numpy()))
@@ -70,7 +71,12 @@ def test_stored_gaps_are_loaded_and_stored_counts_are_not_taken_for_real(studies
 def as_anndata(studies, kind=np.asarray):
     obs = studies.covariates.assign(study=studies.batch.astype(object).astype("category"))
     var = pd.DataFrame(index=studies.X.columns.astype(object))
-    return anndata.AnnData(kind(studies.X.to_numpy()), obs.set_axis(obs.index.astype(object)), var)
+    return anndata.AnnData(
+        kind(studies.X.to_numpy()),
+        obs.set_axis(obs.index.astype(object)),
+        var,
+        {"source": "simulated"},
+    )
 
 
 @pytest.mark.parametrize("backed", [None, "r"])
@@ -85,7 +91,7 @@ def test_anndata_goes_in_and_comes_out(studies, design, bfr, tmp_path, kind, bac
     assert_allclose(np.asarray(result.X), bfr.correct(studies.X, **design), atol=1e-8)
     assert_allclose(result.obsm["X_bfr"], bfr.scores_, atol=1e-8)
     assert_allclose(result.varm["bfr_loadings"], bfr.loadings_, atol=1e-8)
-    assert result.obs.equals(data.obs)
+    assert result.obs.equals(data.obs) and result.uns["source"] == "simulated"
     with pytest.raises(lt.InputError, match="Did you mean 'study'"):
         model.transform(data, batch="Study", covariates="dose")
 
@@ -98,8 +104,18 @@ def test_the_command_line_takes_anndata(
     monkeypatch.setattr(annotated, "_MOST_CELLS_IN_MEMORY", most_cells)
     data, source = as_anndata(studies, sparse.csr_matrix), tmp_path / f"x{suffix}"
     (data.write_zarr if suffix == ".zarr" else data.write_h5ad)(source)
-    for _ in range(2):
-        options = "--batch", "study", "--covariates", "dose", "--out", tmp_path / "out", "--force"
+    data.obs.to_csv(tmp_path / "meta.csv")
+    for meta in ((), ("--meta", tmp_path / "meta.csv")):
+        options = (
+            *meta,
+            "--batch",
+            "study",
+            "--covariates",
+            "dose",
+            "--out",
+            tmp_path / "out",
+            "--force",
+        )
         assert cli("integrate", source, *options)[0] == 0
     read = anndata.read_zarr if suffix == ".zarr" else anndata.read_h5ad
     assert_allclose(

@@ -19,7 +19,7 @@ class _RiskSets:
         self.ended, self.events = ~outcome.censored, np.flatnonzero(~censored)
         tie = np.cumsum(np.append(0, (np.diff(time) != 0) | (np.diff(stratum) != 0)))
         event_tie = tie[self.events]
-        self.first = np.searchsorted(stratum, stratum[self.events])
+        self.event_starts = np.unique(stratum[self.events], return_index=True)[1]
         self.stop = np.searchsorted(tie, event_tie, side="right")
         self.tied_from = self.events[np.searchsorted(event_tie, event_tie)]
         self.fraction = (self.events - self.tied_from) / (self.stop - self.tied_from)
@@ -32,13 +32,26 @@ class _RiskSets:
 
     def sums(self, values: Array) -> Array:
         """(m, n, c) → (m, events, c), over the rows at risk."""
-        total = _from_zero(values[:, self.order])
-        tied = total[:, self.stop] - total[:, self.tied_from]
-        return total[:, self.stop] - total[:, self.first] - self.fraction[:, None] * tied
+        values = values[:, self.order]
+        total = np.hstack(
+            [part.cumsum(axis=1) for part in np.split(values, self.starts[1:], axis=1)]
+        )
+        tied = total[:, self.stop - 1] - total[:, self.tied_from] + values[:, self.tied_from]
+        return total[:, self.stop - 1] - self.fraction[:, None] * tied
+
+    def onward(self, values: Array, first: Array) -> Array:
+        """(m, events) → (m, n), from each row's event `first` to the end of its stratum.
+
+        Risks can differ by many powers of ten, so no sum is taken as a difference of longer ones.
+        """
+        parts = np.split(values, self.event_starts[1:], axis=1)
+        total = [part[:, ::-1].cumsum(axis=1)[:, ::-1] for part in parts]
+        return np.hstack([*total, np.zeros((len(values), 1))])[
+            :, np.where(first < self.until, first, -1)
+        ]
 
     def averages(self, x: Array, eta: Array) -> tuple[Array, Array, Array]:
         """Each row's risk, and at each event the total risk and the risk-weighted mean of x."""
-        # The running sums cross strata, so one stratum's risks must not drown another's.
         highest = np.maximum.reduceat(eta[:, self.order], self.starts, axis=1)
         risk = np.exp(eta - highest[:, self.stratum])[..., None]
         total = np.maximum(self.sums(risk), 1e-300)
@@ -48,20 +61,12 @@ class _RiskSets:
         # A column that is constant in strata must hold no information, not some rounding error.
         x = x - x[:, self.order[self.starts][self.stratum]]
         risk, total, means = self.averages(x, eta)
-        hazard, tied = _from_zero(1 / total), _from_zero(self.fraction / total)
         expected = np.empty_like(risk)
-        expected[:, self.order] = hazard[:, self.until] - hazard[:, self.since]
-        expected[:, self.order] -= tied[:, self.tied_until] - tied[:, self.since]
+        expected[:, self.order] = self.onward((1 - self.fraction) / total, self.since)
+        expected[:, self.order] += self.onward(self.fraction / total, self.tied_until)
         expected *= risk
         value = np.log(risk[:, self.ended]).sum(axis=1) - np.log(total).sum(axis=1)
         return Local(value, self.ended - expected, expected, gram(x, expected) - means.mT @ means)
-
-
-def _from_zero(values: Array) -> Array:
-    return np.concatenate(
-        [np.zeros_like(values, shape=(len(values), 1, *values.shape[2:])), values.cumsum(axis=1)],
-        axis=1,
-    )
 
 
 class Cox(Regression):

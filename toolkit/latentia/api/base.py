@@ -79,8 +79,8 @@ class Result(ABC):
         result.fitted_ = fitted
         return result
 
-    def _announce(self) -> Self:
-        for note in self.fitted_.notes:
+    def _announce(self, notes: list[str] | None = None) -> Self:
+        for note in self.fitted_.notes if notes is None else notes:
             warnings.warn(note, LatentiaWarning, stacklevel=3)
         return self
 

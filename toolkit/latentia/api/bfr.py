@@ -19,8 +19,8 @@ from latentia.contracts.pairings import prior_for
 from latentia.data.annotated import annotated, design_of, stored_matrix
 from latentia.data.design import Encoding, learn_design
 from latentia.data.frames import is_anndata
-from latentia.data.samples import Samples, read_samples, read_sizes
-from latentia.factors.adapt import with_batch
+from latentia.data.samples import Samples, read_samples, read_sizes, refuse_new_counts
+from latentia.factors.adapt import adaptation_notes, with_batch
 from latentia.factors.learn import Training, learn
 from latentia.factors.predict import Prediction, StoredPrediction
 from latentia.factors.settings import STOPPING, Settings
@@ -248,18 +248,23 @@ class BFR(TransformerMixin, FactorResults):
         fit, samples = self._fit, self._read(X, size_factor)
         encoding = fit.encoding.extended(batch, samples.table.index, samples.labelled)
         design = encoding.encode(batch, covariates, samples.table.index, samples.labelled)
-        model, shared = fit.model, self._fitted.params["noise"] == "shared"
-        for index in range(len(fit.batches), design.batch.max() + 1):
+        fit = replace(fit, encoding=encoding)
+        model, shared, notes = fit.model, self._fitted.params["noise"] == "shared", []
+        for index in range(len(model.means), design.batch.max() + 1):
             rows = design.batch == index
-            typed = samples.typed and samples.typed.subset(rows)
-            model = with_batch(model, samples.x[rows], typed, design.subset(rows), shared)
-        adapted = copy(self)
-        adapted.fitted_ = replace(self._fitted, result=replace(fit, encoding=encoding, model=model))
-        return adapted
+            x, typed = samples.x[rows], samples.typed and samples.typed.subset(rows)
+            model = with_batch(model, x, typed, design.subset(rows), shared)
+            notes += adaptation_notes(fit, model, x, typed, fit.batches[index])
+        adapted, result = copy(self), replace(fit, model=model)
+        adapted.fitted_ = replace(self._fitted, result=result, notes=self.notes_ + notes)
+        return adapted._announce(notes)
 
     def _read(self, X: Any, size_factor: Any) -> Samples:
         fit = self._fit
-        return read_samples(X, fit.variables, fit.labelled, fit.layout, size_factor)
+        samples = read_samples(X, fit.variables, fit.labelled, fit.layout, size_factor)
+        if self._fitted.params["types"] is None:
+            refuse_new_counts(samples.x)
+        return samples
 
     def _new_rows(
         self, X: Any, batch: Any, covariates: Any, size_factor: Any

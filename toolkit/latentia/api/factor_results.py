@@ -52,6 +52,11 @@ class FactorResults(Estimator):
             raise InputError('Only a fit with method="gibbs" has posterior draws.')
         return self._fit.draws
 
+    @property
+    def _sampled_batches(self) -> pd.Index:
+        """Without those that `adapt` added."""
+        return self._fit.batches[: self._posterior().means.shape[2]]
+
     def credible_interval(self, quantity: str = "mean", level: float = 0.9) -> Interval:
         """Equal-tailed bounds on "loadings", "scores", "coef", "batch_effects", "noise_variance",
         or the "mean" of each fitted cell: on the latent scale, for a column that is not real."""
@@ -62,7 +67,9 @@ class FactorResults(Estimator):
         ends = quantiles(draws.in_units(fit.model, quantity), [tail, 1 - tail])
         if quantity == "scores":
             return Interval(*map(self._by_sample, ends))
-        names = {"loadings": fit.factors, "coef": fit.encoding.terms}.get(quantity, fit.batches)
+        names = {"loadings": fit.factors, "coef": fit.encoding.terms}.get(
+            quantity, self._sampled_batches
+        )
         return Interval(*(self._by_variable(end, names, quantity != "loadings") for end in ends))
 
     def diagnostics(self) -> pd.DataFrame:
@@ -79,7 +86,7 @@ class FactorResults(Estimator):
             "batch_effects": ["batch", "variable"],
             "noise_variance": ["batch", "variable"],
         }
-        labels = fit.factors, fit.columns, fit.samples, fit.encoding.terms, fit.batches
+        labels = fit.factors, fit.columns, fit.samples, fit.encoding.terms, self._sampled_batches
         names = "factor", "variable", "observation", "term", "batch"
         return optional("arviz_base", "arviz").from_dict(
             {"posterior": draws.traces | {name: draws.in_units(fit.model, name) for name in dims}},

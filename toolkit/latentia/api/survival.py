@@ -9,7 +9,7 @@ from latentia.api.base import Plots, Result, fresh_seed, part, whole_number
 from latentia.api.schedule import job_count
 from latentia.biomarkers import risk
 from latentia.contracts import InputError, Outcome, OutcomeModel, PluginError
-from latentia.contracts.errors import counted
+from latentia.contracts.errors import counted, listing
 from latentia.contracts.registry import resolve
 from latentia.data.labels import align
 from latentia.data.trial import read_outcome
@@ -67,6 +67,13 @@ def relate(fit: FactorFit, time: Any, event: Any, **options: Any) -> Survival:
         raise PluginError(f"'{model.name}' is not an outcome model for survival.")
     if not len(fit.factors):
         raise InputError("The fit has no factors to relate to survival.")
+    if own := [
+        name for v in (time, event) if (name := getattr(v, "name", None)) in list(fit.variables)
+    ]:
+        raise InputError(
+            f"{listing(own)} helped to shape the factors, which would then seem to predict it. "
+            "Fit again without the outcome, and without anything measured after the baseline."
+        )
     times, censored = _read(fit, time, event, options["event_value"])
     known = ~np.isnan(times)
     outcome = Outcome(times, censored, np.zeros(len(times)), fit.design.batch).subset(known)
@@ -87,6 +94,11 @@ def relate(fit: FactorFit, time: Any, event: Any, **options: Any) -> Survival:
         table, held_out, values, errors.mean(), times, censored, pd.Series(batch, fit.samples)
     )
     notes = []
+    if fit.layout is not None and fit.layout.schema.events:
+        notes.append(
+            f"The factors were learned with the times {listing(fit.layout.schema.events)}. "
+            "If those are outcomes too, the concordance is overstated."
+        )
     if not known.all():
         notes.append(f"Left out {counted((~known).sum(), 'sample')} without a time or an event.")
     options |= {"model": model.name, "random_state": seed}

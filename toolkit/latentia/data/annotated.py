@@ -40,12 +40,14 @@ def _from_obs(X: Any, option: str, value: Any) -> Any:
 
 
 def annotated(like: Any, values: Any, scores: Any, loadings: pd.DataFrame) -> Any:
-    """A new AnnData with these cells, `like`'s obs and var, and the factors."""
-    result = type(like)(
-        values.to_numpy() if isinstance(values, pd.DataFrame) else values,
-        like.obs.copy(),
-        like.var.copy(),
-    )
+    """A new AnnData with these cells and the factors. It shares `like`'s layers and the rest."""
+    parts = {
+        name: {key: part for key, part in getattr(like, name).items() if key is not None}
+        for name in ("uns", "obsm", "varm", "obsp", "varp", "layers")
+    }
+    values = values.to_numpy() if isinstance(values, pd.DataFrame) else values
+    raw = None if like.isbacked else like.raw
+    result = type(like)(values, like.obs.copy(), like.var.copy(), raw=raw, **parts)
     result.obsm["X_bfr"] = scores
     if loadings.index.equals(like.var_names) or loadings.index.is_unique:
         result.varm["bfr_loadings"] = loadings.reindex(like.var_names).to_numpy()
@@ -53,17 +55,15 @@ def annotated(like: Any, values: Any, scores: Any, loadings: pd.DataFrame) -> An
 
 
 def read_annotated(path: Path) -> Any:
-    """An .h5ad file or a Zarr store. A large matrix stays on disk."""
+    """An .h5ad file or a Zarr store. Of a large one, only obs, var and X, which stays on disk."""
     anndata, h5py, zarr = (optional(name, "anndata") for name in ("anndata", "h5py", "zarr"))
     try:
         group = zarr.open_group(path, mode="r") if path.suffix == ".zarr" else h5py.File(path)
         obs, var = (anndata.io.read_elem(group[name]) for name in ("obs", "var"))
-        if not len(var):
-            return anndata.AnnData(obs=obs)
-        matrix = group["X"]
         if len(obs) * len(var) <= _MOST_CELLS_IN_MEMORY:
-            matrix = anndata.io.read_elem(matrix)
-        elif not is_stored(matrix):
+            return (anndata.read_zarr if path.suffix == ".zarr" else anndata.read_h5ad)(path)
+        matrix = group["X"]
+        if not is_stored(matrix):
             matrix = anndata.io.sparse_dataset(matrix)
     except (KeyError, OSError, ValueError) as error:
         raise InputError(f"{path.name} cannot be read as an AnnData with X: {error}") from error

@@ -17,6 +17,7 @@ from latentia.contracts import InputError, LatentiaWarning
 from latentia.data.labels import MISSING_MARKS
 
 _DELIMITERS = "\t;,|"
+_BLANK_ROW = re.compile(r'\n(?:[,;\t| ]|"")+\r?(?=\n|$)')  # unlike a row of NA, which is a sample
 _HEAD_ROWS = 12
 _COMMA_NUMBER = re.compile(r'[;\t|\r\n][ "]*([-+]?\d+,\d+)(?:[eE][-+]?\d+)?[ "]*(?=[;\t|\r\n]|$)')
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -34,7 +35,8 @@ def parse_text(
     text: str, name: str, n_text: int | None, delimiters: str = _DELIMITERS
 ) -> tuple[pd.DataFrame, str]:
     """The table, and its decimal mark. The first `n_text` columns, or all, stay text."""
-    text = normalize("NFC", text)
+    text = normalize("NFC", text if "\n" in text else text.replace("\r", "\n"))
+    text = _BLANK_ROW.sub("\n", text)
     layout = _layout(text, name, delimiters)
     return _parse(text, layout, n_text, name).set_axis(layout.names, axis=1), layout.decimal
 

@@ -60,7 +60,7 @@ def _read(path: Path, index: bool, n_text: int | None, sheet: str | None) -> pd.
                 'encoding, or another format under the wrong suffix. Save it as "CSV UTF-8".'
             ) from error
         raise InputError(f"{name} cannot be read as a {suffix} file: {error}") from error
-    table = _tidy(table, decimal, n_text, index)
+    table = _tidy(table, decimal, n_text, index, suffix in READERS)
     if table.empty:
         raise InputError(f"{name} has no rows of data, or only one column.")
     return table
@@ -69,7 +69,10 @@ def _read(path: Path, index: bool, n_text: int | None, sheet: str | None) -> pd.
 def _with_row_names(table: pd.DataFrame, index: bool) -> pd.DataFrame:
     """With row names as a first column."""
     names, table = table.index, table.reset_index(drop=True)
-    if names.name is not None or not pd.api.types.is_integer_dtype(names):
+    counting = any(names.equals(pd.RangeIndex(first, first + len(names))) for first in (0, 1))
+    # Subsetting leaves row numbers, which are not the IDs if the first column can be.
+    leftover = index and names.dtype.kind in "iu" and table.dtypes.iloc[0].kind != "f"
+    if names.name is not None or not (counting or leftover):
         table = pd.concat([names.to_frame(False).rename(columns={0: ""}), table], axis=1)
     if index and table.shape[1]:
         table.isetitem(0, table.iloc[:, 0].astype(object).map(as_text, na_action="ignore"))
@@ -85,8 +88,10 @@ def _with_decimal_points(cells: pd.Series) -> pd.Series:
     return cells.str.replace(r"^([-+]?\d+),(\d+([eE][-+]?\d+)?)$", r"\1.\2", regex=True)
 
 
-def _tidy(table: pd.DataFrame, decimal: str, n_text: int | None, index: bool) -> pd.DataFrame:
-    """Trim text, mark its gaps, and drop the blank rows and columns that spreadsheets leave."""
+def _tidy(
+    table: pd.DataFrame, decimal: str, n_text: int | None, index: bool, typed: bool
+) -> pd.DataFrame:
+    """Trim text, mark its gaps, and drop the blank columns that spreadsheets leave."""
     names = pd.Index([_GUARD.sub("", str(name).strip()) for name in table.columns])
     filled = table.notna().to_numpy(copy=True)
     for j in np.flatnonzero([kind.kind == "O" for kind in table.dtypes]):
@@ -100,11 +105,11 @@ def _tidy(table: pd.DataFrame, decimal: str, n_text: int | None, index: bool) ->
             cells = _with_decimal_points(cells)
         if n_text is not None and j >= n_text:
             numbers, words = as_numbers(cells)  # padding may have hidden a column of numbers
-            cells = cells.mask(gaps) if len(words) else numbers
+            is_code = typed and cells.str.match(r"0\d").any()
+            cells = cells.mask(gaps) if len(words) or is_code else numbers
         table.isetitem(j, cells)
     table.columns, kept = names, filled.any(axis=0) | (names != "")
-    if not (kept.all() and filled.any(axis=1).all()):
-        table = table.loc[filled.any(axis=1), kept].reset_index(drop=True)
+    table = table if kept.all() else table.loc[:, kept]
     _refuse_totals(table)
     _make_integers(table)
     if index and table.shape[1]:
@@ -123,7 +128,7 @@ def _refuse_totals(table: pd.DataFrame) -> None:
 
 
 def _make_integers(table: pd.DataFrame) -> None:
-    """Some formats have only floats, and a blank row turns integers into floats."""
+    """Some formats have only floats."""
     columns = np.flatnonzero(table.dtypes == "float64")
     for rows in (slice(4), slice(None)):
         values = table.iloc[rows, columns].to_numpy()

@@ -43,11 +43,27 @@ def _statistical(reader: str, path: Path, index: bool) -> pd.DataFrame:
     return table
 
 
+def _haven_column(values: Any, attributes: Mapping[str, Any]) -> Any:
+    """As R's haven package holds a column from SPSS or Stata."""
+    column = pd.Series(values, name=str(np.squeeze(attributes.get("label", "a labelled column"))))
+    missing = column.isin(np.ravel(attributes.get("na_values", [])))
+    if "na_range" in attributes:
+        missing |= column.between(*attributes["na_range"])
+    codes = attributes.get("labels")
+    labels = (
+        {}
+        if codes is None
+        else dict(zip(codes.values, codes[codes.dims[0]].values.tolist(), strict=True))
+    )
+    return _labelled(column.mask(missing), labels).array
+
+
 def _rds(path: Path, index: bool) -> pd.DataFrame:
     rdata = optional("rdata", "formats")
     classes = {
         "Date": lambda days, _: pd.to_datetime(np.ma.filled(days * 1.0, np.nan), unit="D"),
         "POSIXct": lambda seconds, _: pd.to_datetime(seconds, unit="s"),
+        "haven_labelled": _haven_column,
     }
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Missing constructor")  # a tibble is read as its parent

@@ -96,6 +96,9 @@ def levels_of(values: pd.Series, what: str) -> pd.Index:
 
 def codes_of(values: pd.Series, levels: pd.Index, what: str, remedy: str) -> NDArray[np.intp]:
     codes = levels.astype(object).get_indexer(values.astype(object))
+    if (codes < 0).any() and (spelt := levels.astype(object).map(as_text)).is_unique:
+        # Another file may give True or 2 as text.
+        codes = np.where(codes < 0, spelt.get_indexer(values.astype(object).map(as_text)), codes)
     if (codes < 0).any():
         raise InputError(
             f"{what} that the fit has not seen: {listing(values[codes < 0].unique())}. "

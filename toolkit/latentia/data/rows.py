@@ -113,6 +113,11 @@ class Rows:
         return [part.likelihood.decode(latent[:, part.span], part.parameters) for part in parts]
 
 
+def seen_cells(x: Array, typed: Rows | None) -> Array:
+    """Of plain columns, then latent ones."""
+    return ~np.isnan(x) if typed is None else np.hstack([~np.isnan(x), typed.observed])
+
+
 def mean_parameters(draws: list[list[Parameters]]) -> list[Parameters]:
     """Each block's, over a sampler's draws. One that never moved keeps its exact value and type."""
 

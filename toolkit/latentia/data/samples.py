@@ -108,15 +108,23 @@ def learn_samples(X: Any, types: Any, events: Any, size_factor: Any) -> tuple[Sa
     counts[~typed] = holds_counts(matrix.values) & free[~typed]
     size = read_sizes(size_factor, table.index, labelled)
     layout, rows, notes = None, None, []
+    if size is not None and (steady := _steady(table, counts, size)).any():
+        counts &= ~steady
+        notes.append(
+            "Fitted as real, since they do not grow with size_factor: "
+            f"{listing(table.columns[steady])}."
+        )
     if (typed := typed | counts).any():
         unit = None if size is None else float(np.exp(np.log(size).mean()))
         size, matrix = None if size is None else size / unit, as_matrix(table.loc[:, ~typed])
         choices = {name: kind for name, kind in choices.items() if not _is_plain(kind)}
         _refuse_bare_counts(table, counts, size)
+        if size is not None:  # a rare gene has only 0 and 1, but is a count all the same
+            choices |= dict.fromkeys(table.columns[counts], "count")
         schema, cells = learn_schema(as_table(table).loc[:, typed], choices, events, size, True)
         layout = Layout(np.flatnonzero(~typed), schema, unit)
         rows = Rows(schema.blocks, cells, size) if schema.blocks else None
-        notes = left_out_notes(schema.left_out) + _count_notes(schema, table.columns[counts])
+        notes += left_out_notes(schema.left_out) + _count_notes(schema, table.columns[counts])
         if rows is None and typed.all():
             raise InputError(" ".join(["No column can be modelled.", *notes]))
     if size is not None and not (rows and any(block.likelihood.sized for block in rows.blocks)):
@@ -146,6 +154,15 @@ def read_samples(
     return Samples(table, given if labelled else None, order, layout, matrix, rows)
 
 
+def refuse_new_counts(x: Array) -> None:
+    """In columns that held measurements when they were fitted."""
+    if holds_counts(x).sum() > max(_MANY_COUNTS, x.shape[1] / 2):
+        raise InputError(
+            "These samples look like raw counts, but the model was fitted on measurements. "
+            "Transform them as the fitted samples were."
+        )
+
+
 def _is_plain(kind: Any) -> bool:
     return isinstance(kind, str) and kind in _PLAIN_TYPES
 
@@ -162,6 +179,14 @@ def read_sizes(size_factor: Any, samples: pd.Index, labelled: bool) -> Array | N
             f"{listing(samples[bad])}."
         )
     return size[:, None]
+
+
+def _steady(table: pd.DataFrame, counts: Array, size: Array) -> Array:
+    """Whole numbers, such as ages, that vary far less than anything proportional to size could."""
+    values, result = as_matrix(table.loc[:, counts]).values, counts.copy()
+    spread = np.nanstd(np.log(np.maximum(values, 1)), axis=0)
+    result[counts] = (np.nanmin(values, axis=0) > 0) & (spread < np.log(size).std() / 2)
+    return result
 
 
 def _refuse_bare_counts(table: pd.DataFrame, counts: Array, size: Array | None) -> None:

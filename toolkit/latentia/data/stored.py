@@ -42,6 +42,8 @@ def in_order(parts: Sums) -> Array:
 
 
 def _dense(block: Any) -> Array:
+    if np.ma.isMaskedArray(block):
+        return np.ma.filled(block.astype(float), np.nan)
     return block.toarray() if issparse(block) else np.asarray(block)
 
 

@@ -14,7 +14,7 @@ def match_samples(values: pd.DataFrame, meta: pd.DataFrame) -> tuple[pd.DataFram
     candidates = [meta.index, *(pd.Index(column.astype(str)) for _, column in meta.items())]
 
     def matches(axis: pd.Index) -> tuple[float, int]:
-        shares = [axis.isin(ids).mean() for ids in candidates]
+        shares = [axis.isin(ids).sum() / max(len(axis), 1) for ids in candidates]
         return max(shares), shares.index(max(shares))
 
     (in_rows, row_ids), (in_columns, column_ids) = matches(values.index), matches(values.columns)

@@ -4,15 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from latentia.contracts import Array
+from latentia.contracts import Array, InputError
+from latentia.contracts.errors import counted, listing
 from latentia.data.design import Design
-from latentia.data.rows import Rows
+from latentia.data.rows import Rows, seen_cells
 from latentia.factors.inference import infer
 from latentia.factors.model import FactorModel
 from latentia.factors.noise import PooledNoise
+from latentia.factors.result import FactorFit
 from latentia.factors.unmeasured import guess_unmeasured
 
 _STEPS, _STEPS_WITH_LIKELIHOODS = 8, 25
+_FEW_SAMPLES = 10
+_MOST_NOISE_RATIO = 20
 
 
 def with_batch(
@@ -20,11 +24,13 @@ def with_batch(
 ) -> FactorModel:
     """By EM. It has no share in the average, so earlier corrections stay as they were."""
     plain, n_rows = x.shape[1], len(x)
-    seen = ~np.isnan(x) if typed is None else np.hstack([~np.isnan(x), typed.observed])
+    seen = seen_cells(x, typed)
     n_seen, known = seen.sum(axis=0), model.batch_shares @ model.noise_variance
     learned = (model.scale > 0) & (n_seen > 1) & (not shared_noise)
     if typed is not None:
         learned[plain:] &= typed.free_noise
+    # What never varied has no model, so its new values stay as they are.
+    moves = (model.scale > 0) | (np.ptp(model.means, axis=0) > 0)
     counts = np.stack([np.full(learned.sum(), model.batch_sizes.sum()), n_seen[learned] - 1.0])
     old = model
     model = replace(
@@ -39,7 +45,7 @@ def with_batch(
         # As in a fit, the scores average zero in each batch, and the mean takes the rest.
         residual, spread = _residuals(model, x, typed, scores - scores.mean(axis=0), design)
         shift = np.where(seen, residual, 0).sum(axis=0) / np.maximum(n_seen, 1)
-        model.means[-1] += shift
+        model.means[-1] += shift * moves
         if covariance is not None and learned.any():
             scale, loadings = model.scale[learned], model.loadings[:, learned]
             squares = ((residual - shift)[:, learned] / scale) ** 2 + spread[:, learned] / scale**2
@@ -54,6 +60,32 @@ def with_batch(
     pair = np.stack([old.batch_shares @ old.means, model.means[-1]])
     model.means[-1] = guess_unmeasured(old, pair, np.stack([n_seen * 0 + n_rows, n_seen]))[1]
     return model
+
+
+def adaptation_notes(
+    fit: FactorFit, model: FactorModel, x: Array, typed: Rows | None, name: object
+) -> list[str]:
+    """On the model's last batch, whose rows these are."""
+    notes, used = [], model.scale > 0
+    ratio = np.median(
+        model.noise_variance[-1, used] / (model.batch_shares @ model.noise_variance)[used]
+    )
+    if ratio > _MOST_NOISE_RATIO**2:
+        raise InputError(
+            f"The batch '{name}' has {ratio**0.5:,.0f} times the noise of the fitted ones, so it "
+            "seems to be on another scale. Transform it as the fitted samples were."
+        )
+    if len(x) < _FEW_SAMPLES:
+        notes.append(
+            f"The batch '{name}' has only {counted(len(x), 'sample')}. Its shift cannot be told "
+            "from their own average, which is taken out of their scores."
+        )
+    if (lacking := used & ~seen_cells(x, typed).any(axis=0)).any():
+        notes.append(
+            f"The variables {listing(fit.columns[lacking])} are wholly missing in the batch "
+            f"'{name}', so imputed values assume the shift that its others share."
+        )
+    return notes
 
 
 def _residuals(

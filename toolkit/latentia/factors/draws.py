@@ -35,7 +35,7 @@ class FactorDraws:
                 return model.coef + self.coef * model.scale
             case "batch_effects":
                 departure = self.means - (model.covariate_centre @ self.coef)[:, :, None]
-                return model.batch_effects + departure * model.scale
+                return model.batch_effects[: self.means.shape[2]] + departure * model.scale
             case "noise_variance":
                 return self.noise_variance * model.scale**2
         return self.scores.astype(float)

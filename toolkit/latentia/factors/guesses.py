@@ -3,8 +3,8 @@
 import numpy as np
 
 from latentia.contracts import Array
-from latentia.data.design import Design
-from latentia.data.rows import Rows
+from latentia.data.design import Design, seen_grams
+from latentia.data.rows import Rows, seen_cells
 from latentia.factors.start import principal_start
 from latentia.factors.sums import Studies
 
@@ -16,11 +16,11 @@ _MOST_FACTORS = 100
 
 def first_guess(x: Array, typed: Rows | None, design: Design) -> tuple[Array, Array, Array]:
     """All columns without gaps, which cells were seen, and the least scale of each column."""
-    seen, least_scale = ~np.isnan(x), np.zeros(x.shape[1])
+    seen, least_scale = seen_cells(x, typed), np.zeros(x.shape[1])
     if typed is not None:
         n_rows, width = typed.observed.shape
         latent = typed.moments(typed.parameters, np.zeros((n_rows, width)), np.ones(width)).mean
-        x, seen = np.hstack([x, latent]), np.hstack([seen, typed.observed])
+        x = np.hstack([x, latent])
         least_scale = np.append(least_scale, np.where(typed.free_noise, _LEAST_LATENT_SCALE, 1))
     return _filled_by_design(x, seen, design), seen, least_scale
 
@@ -28,15 +28,12 @@ def first_guess(x: Array, typed: Rows | None, design: Design) -> tuple[Array, Ar
 def _filled_by_design(x: Array, seen: Array, design: Design) -> Array:
     """Gaps take the least-squares fit to each variable's other cells."""
     member = (np.arange(design.batch.max() + 1)[:, None] == design.batch).astype(float)
-    covariates = design.covariates - design.covariates.mean(axis=0)
-    covariates /= np.abs(covariates).max(axis=0, initial=0)
     first = x[seen.argmax(axis=0), np.arange(x.shape[1])]  # keeps a large offset out of the sums
     values, weight = np.where(seen, x - first, 0), seen.astype(float)
     counts = np.maximum(member @ weight, 1)
     means = member @ values / counts
-    sums = (covariates.T[:, None] * member) @ weight
-    system = np.tensordot(weight, covariates[:, :, None] * covariates[:, None], (0, 0))
-    system -= np.einsum("alj,blj->jab", sums / counts, sums) - 1e-9 * np.eye(len(sums))
+    covariates, sums, system = seen_grams(design, weight)
+    system += 1e-9 * np.eye(len(sums))
     right = covariates.T @ values - np.einsum("alj,lj->aj", sums, means)
     coef = np.linalg.solve(system, right.T[:, :, None])[:, :, 0].T
     means -= np.einsum("alj,aj->lj", sums / counts, coef)

@@ -9,8 +9,8 @@ import pandas as pd
 from latentia.contracts import Array, Plugin
 from latentia.contracts.errors import listing
 from latentia.data.annotated import stored_matrix
-from latentia.data.design import Design, Encoding
-from latentia.data.rows import Rows
+from latentia.data.design import Design, Encoding, refuse_aliased_by_gaps
+from latentia.data.rows import Rows, seen_cells
 from latentia.data.samples import Samples, learn_samples
 from latentia.data.screening import is_skewed, why_not_plain
 from latentia.data.stored import Stored
@@ -92,6 +92,9 @@ def learn(
 ) -> tuple[FactorFit, list[str]]:
     source, typed = data.source, data.typed
     x, layout = (source, None) if isinstance(source, Stored) else (source.x, source.layout)
+    if encoding.terms and not isinstance(x, Stored):
+        names = data.variables if layout is None else layout.columns(data.variables)[0]
+        refuse_aliased_by_gaps(design, encoding.terms, seen_cells(x, typed), names)
     found = fit_factors(x, typed, design, encoding.batches is not None, settings, plan, seed)
     if layout is not None and typed is not None:
         layout = layout.with_parameters(found.parameters)

@@ -1,16 +1,19 @@
 """Tables in the shape of the input, from a fit and some samples."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from operator import attrgetter, methodcaller
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
 
 from latentia.contracts import Array
 from latentia.data.design import Design
+from latentia.data.rows import Rows
 from latentia.data.samples import Samples, read_samples
 from latentia.data.stored import Stored, in_order
 from latentia.factors.inference import infer
@@ -49,15 +52,26 @@ class Prediction:
         """
         model, x, typed = self.fit.model, self.samples.x, self.samples.typed
         if typed is not None:
-            last, rng = slice(x.shape[1], None), np.random.default_rng(self.fit.seed)
+            last = slice(x.shape[1], None)
             mean = model.fitted_mean(self.scores, self.design)[:, last]
             sd = (np.sqrt(model.noise_variance) * model.scale)[self.design.batch, last]
             typed = typed.uncensored()  # a censoring time moves as an event's would
             latent = typed.moments(typed.parameters, mean, sd).mean
-            for _ in range(3):  # a categorical's latent values are drawn by turns
-                typed.draw_latent(latent, typed.parameters, mean, sd, rng)
+            for i, rng in enumerate(self._streams(typed)):
+                row, at = typed.subset([i]), slice(i, i + 1)
+                for _ in range(3):  # a categorical's latent values are drawn by turns
+                    row.draw_latent(latent[at], row.parameters, mean[at], sd[at], rng)
             x = np.hstack([x, latent])
         return self.samples.like(model.corrected(x, self.scores, self.design, shares), "seen")
+
+    def _streams(self, typed: Rows) -> Iterator[np.random.Generator]:
+        """Seeded by each row's own values, so that it is corrected alike in any company."""
+        parts = self.design.batch[:, None], self.samples.x, *(cells.values for cells in typed.cells)
+        repeats = Counter[int]()
+        for row in np.nan_to_num(np.hstack(parts)):
+            key = crc32(row.tobytes())
+            repeats[key] += 1
+            yield np.random.default_rng([self.fit.seed, key, repeats[key]])
 
 
 @dataclass(frozen=True)
