@@ -77,10 +77,8 @@ def pca_error(truth: SimulatedStudies) -> float:
     """Of least squares on the design, then PCA of its residuals at the true rank."""
     x, design, rank = truth.X.to_numpy(), design_matrix(truth), truth.loadings.shape[1]
     fitted = design @ np.linalg.lstsq(design, x)[0]
-    left, values, right = np.linalg.svd(x - fitted, full_matrices=False)
-    return float(
-        np.linalg.norm(fitted + left[:, :rank] * values[:rank] @ right[:rank] - truth.mean)
-    )
+    axes = np.linalg.eigh((x - fitted) @ (x - fitted).T)[1][:, -rank:]
+    return float(np.linalg.norm(fitted + axes @ (axes.T @ (x - fitted)) - truth.mean))
 
 
 def match(model: lt.BFR, truth: SimulatedStudies) -> tuple[Array, Array]:

@@ -135,7 +135,8 @@ def _pruned(fit: Fit, on_step: Callable[[], object]) -> Fit:
                 value += sum((entr(column) + entr(1 - column)).sum() for column in added)
                 ranked.append((value, dropped, added))
         ranked.sort(key=lambda entry: -entry[0])
-        least = mean_field_bound(_climb(fit, 2)) + 0.1
+        # Climbing can lower the bound a little, and edits that only undid that would never end.
+        least = max(mean_field_bound(fit), mean_field_bound(_climb(fit, 2))) + 0.1
         for _, dropped, added in ranked[:_EDITS_TRIED]:
             trial = _climb(fit.edited(dropped, added, soft=True), 3)
             if mean_field_bound(trial) > least:
