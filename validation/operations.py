@@ -135,7 +135,8 @@ def commands(sheet: Sheet) -> None:
         with tempfile.TemporaryDirectory() as name:
             folder, truth, scale = Path(name), studies_at(large, seed), 10 if large else 1
             x, meta, table, trial = (folder / f"{n}.csv" for n in ("x", "meta", "table", "trial"))
-            write_csv(truth.X, x)
+            files = timed(partial(write_csv, truth.X, x))[0]
+            files += timed(partial(lt.read_table, x, index=True))[0]
             write_csv(truth.covariates.assign(batch=truth.batch), meta)
             write_csv(lt.simulate_table(500 * scale, random_state=seed).table, table, index=False)
             write_csv(lt.simulate_trial(200 * scale, random_state=seed).table, trial, index=False)
@@ -150,3 +151,6 @@ def commands(sheet: Sheet) -> None:
         [f"`{line[0]}`", f"{a:.3g}", f"{b:.3g}"] for line, a, b in zip(lines, *rows, strict=True)
     ]
     sheet.table(["Command", "Usual", "Ten times"], table)
+    sheet.check(
+        "Share of the larger `integrate` spent on its two big files", files / rows[1][0], most=0.5
+    )

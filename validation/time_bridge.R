@@ -29,6 +29,11 @@ for (size in list(c(200, 250), c(1000, 20000))) {
     predict(fit, s$X, batch = s$batch, covariates = s$covariates)
   })
   race(named("correct"), "fit.correct(X, **design)", correct(fit))
+  path <- tempfile()
+  python(sprintf("path = %s", deparse(path)))
+  race(named("report"), "fit.report(path)", report(fit, path))
+  race(named("write_fit"), "fit.save(path)", write_fit(fit, path))
+  race(named("read_fit"), "lt.load(path)", read_fit(path))
 }
 
 table <- simulate_table(random_state = 0)$table
