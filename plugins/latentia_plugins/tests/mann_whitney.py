@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import ndtr
 
 from latentia.contracts import Array, Cells, TwoSampleTest
-from latentia_plugins.tests.tally import running, tally
 
 _EXACT_IF_ONE, _EXACT_IF_BOTH = 8, 49  # at most this large: the rules of SciPy and of R
 
@@ -19,14 +18,17 @@ class MannWhitney(TwoSampleTest):
     summary = "Two groups of numbers, by ranks"
 
     def p_values(self, cells: Cells, first: Array, second: Array) -> Array:
-        return np.array([_one_column(*tally(values, first, second)) for values in cells.values.T])
+        from latentia_plugins.tests.rank_kernel import rank_sums
+
+        groups = [np.ascontiguousarray(group, dtype=float) for group in (first, second)]
+        columns = np.ascontiguousarray(cells.values.T, dtype=float)
+        sums = [rank_sums(v, np.argsort(v)[: (~np.isnan(v)).sum()], *groups) for v in columns]
+        return _p_values(*np.hstack(sums)).reshape(len(columns), -1)
 
 
-def _one_column(first: Array, second: Array) -> Array:
-    m, n, both = first.sum(axis=0), second.sum(axis=0), first + second
-    u = np.einsum("gr,gr->r", first, running(second)) - np.einsum("gr,gr->r", first, second) / 2
+def _p_values(m: Array, n: Array, u: Array, cubes: Array) -> Array:
     total, gap = m + n, np.abs(u - m * n / 2)
-    ties = np.einsum("gr,gr->r", both * both, both) - total
+    ties = cubes - total
     variance = m * n / 12 * (total + 1 - ties / np.maximum(total * (total - 1), 1))
     p = 2 * ndtr(-(gap - 0.5) / np.sqrt(np.maximum(variance, 1e-12)))
     small = (np.minimum(m, n) <= _EXACT_IF_ONE) | (np.maximum(m, n) <= _EXACT_IF_BOTH)
