@@ -3,7 +3,8 @@
 import numpy as np
 
 from latentia.contracts import Array
-from latentia.data.design import Design, seen_grams
+from latentia.data.design import Design
+from latentia.data.gap_design import seen_grams
 from latentia.data.rows import Rows, seen_cells
 from latentia.factors.start import principal_start
 from latentia.factors.sums import Studies

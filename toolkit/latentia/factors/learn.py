@@ -9,7 +9,8 @@ import pandas as pd
 from latentia.contracts import Array, Plugin
 from latentia.contracts.errors import listing
 from latentia.data.annotated import stored_matrix
-from latentia.data.design import Design, Encoding, refuse_aliased_by_gaps
+from latentia.data.design import Design, Encoding
+from latentia.data.gap_design import refuse_aliased_by_gaps
 from latentia.data.rows import Rows, seen_cells
 from latentia.data.samples import Samples, learn_samples
 from latentia.data.screening import is_skewed, why_not_plain
