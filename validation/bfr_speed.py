@@ -19,6 +19,7 @@ from latentia.data.design import learn_design
 from latentia.data.simulate import SimulatedStudies
 from latentia.factors.fit import fit_factors
 from latentia.factors.settings import Settings, StartValues
+from latentia.sampling.jobs import Schedule
 from validation import bfr_be
 from validation import bfr_cases as cases
 from validation.checks import Sheet, timed
@@ -94,7 +95,8 @@ def _iteration_seconds(truth: SimulatedStudies) -> float:
     _, design = learn_design(truth.batch, truth.covariates, truth.X.index, True)
     prior, stamps = resolve("prior", "mom"), []
     settings = Settings(100, prior, "variational", False, True, 12, 0.0, StartValues())
-    fit_factors(truth.X.to_numpy(), design, True, settings, lambda: stamps.append(perf_counter()))
+    schedule = Schedule(0, 0, 1, lambda: stamps.append(perf_counter()))
+    fit_factors(truth.X.to_numpy(), None, design, True, settings, schedule, 0)
     return float(np.median(np.diff(stamps)))
 
 

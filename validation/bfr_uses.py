@@ -122,7 +122,8 @@ def _fit_capped(path: Path, batch: Array) -> tuple[float, int, int, int]:
     resource.setrlimit(resource.RLIMIT_DATA, (int(_CAP), int(_CAP)))
     with threadpool_limits(1):
         seconds, model = timed(lambda: lt.BFR().fit(zarr.open_array(path, mode="r"), batch=batch))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    # Unlike getrusage, this does not inherit the peak of the process that started this one.
+    peak = 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
     return seconds, peak, model.n_factors_, model.n_iter_
 
 
