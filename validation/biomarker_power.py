@@ -1,6 +1,7 @@
 """What `find_biomarkers` and the C-IBP find, with default settings, where there is something."""
 
 import warnings
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -170,4 +171,16 @@ def real_trials(sheet: Sheet) -> None:
         for name, roles in cases.REAL.items():
             table = lt.read_table(sheet.options.data / f"{name}.csv")
             found = lt.find_biomarkers(table, arm="arm", event="died", **roles, random_state=0)
-            print(found, found.predictive.iloc[:4, :6].round(3), sep="\n")
+            sheet.show(name, found.summary().replace("\n", " "))
+            top = found.predictive.head(3).itertuples()
+            leads = (f"{m.Index} (p = {m.p_value:.2g}, q = {m.q_value:.2g})" for m in top)
+            sheet.show(f"{name}: strongest for prediction", ", ".join(leads))
+            again = (
+                lt.find_biomarkers(table, arm="arm", event="died", **roles, random_state=seed)
+                for seed in seeds(sheet, 20)
+            )
+            calls = Counter(frozenset(f.predictive.index[f.predictive["selected"]]) for f in again)
+            sheet.show(
+                f"{name}: seeds that give the commonest predictive calls",
+                f"{max(calls.values())} of {calls.total()}",
+            )

@@ -50,9 +50,7 @@ class Markers:
         study = replace(
             self.study, outcome=Outcome(trial["outcome"].to_numpy(float), censored, arm, 0 * arm)
         )
-        prognostic, predictive = questions(
-            study, resolve("test", MODELS[kind]), self.markers, self.modules
-        )
+        prognostic, predictive = questions(study, resolve("test", MODELS[kind]), self.markers)
         q = {}
         for route, question in (("prognostic", prognostic), ("predictive", predictive)):
             if route in routes:

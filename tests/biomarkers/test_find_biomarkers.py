@@ -231,3 +231,13 @@ def test_the_command_gives_the_same_tables(found, cli, tmp_path):
     assert (status, found.summary() in output) == (0, True)
     written = pd.read_csv(tmp_path / "predictive.csv", index_col=0)
     pd.testing.assert_frame_equal(written.iloc[:, :6], found.predictive.iloc[:, :6])
+
+
+def test_the_seed_does_not_move_a_markers_own_p_value():
+    table = lt.simulate_trial(200, 30, missing=0, random_state=3).table
+    roles = {"arm": "arm", "control": "placebo", "outcome": "outcome"}
+    first, second = (lt.find_biomarkers(table, **roles, random_state=seed) for seed in (0, 1))
+    assert not first.membership.equals(second.membership)
+    assert (
+        first.predictive["p_value"].sort_index().equals(second.predictive["p_value"].sort_index())
+    )

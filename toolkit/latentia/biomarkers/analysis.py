@@ -23,13 +23,11 @@ _DOUBTFUL_ASSUMPTION = 0.01
 
 
 def questions(
-    study: Study, model: OutcomeModel, markers: list[Marker], modules: list[Module]
+    study: Study, model: OutcomeModel, markers: list[Marker]
 ) -> tuple[Question, Question]:
     """Prognosis is asked of the controls alone, so that a treatment's effect cannot pass for it."""
-    outcome, features = study.outcome, [module.marker for module in modules]
-    shared = prognostic_columns(
-        model, outcome, np.column_stack([study.base, outcome.arm]), features, markers
-    )
+    outcome = study.outcome
+    shared = prognostic_columns(model, outcome, np.column_stack([study.base, outcome.arm]), markers)
     return (
         Question(model, outcome, study.base, outcome.arm == 0, interaction=False),
         Question(model, outcome, shared, outcome.arm >= 0, interaction=True),
@@ -61,7 +59,7 @@ def analyse(
     membership = np.hstack([np.empty((len(study.table), 0)), *(m.marker.design for m in modules)])
     markers = [filled_from(marker, membership) for marker in markers]
     prognostic, predictive = (
-        make_calls(q, markers, modules) for q in questions(study, model, markers, modules)
+        make_calls(q, markers, modules) for q in questions(study, model, markers)
     )
 
     effects, everyone = Effects(model, outcome, study.base), outcome.arm >= 0

@@ -40,8 +40,7 @@ class Module:
 def learn_modules(
     markers: list[Marker], prior: Prior, schedule: Schedule, seed: int
 ) -> list[Module]:
-    design = np.hstack([marker.design for marker in markers])
-    owner = np.repeat(np.arange(len(markers)), [marker.design.shape[1] for marker in markers])
+    design, owner = _side_by_side(markers)
     related = _related(design, owner)
     if len(related) < 2:
         return []
@@ -65,6 +64,23 @@ def learn_modules(
             marker = Marker(name, values[:, None], (values > 0.5) * 1.0, ["off", "on"], False)
             modules.append(Module(marker, members, best, signs))
     return modules
+
+
+def components_of(markers: list[Marker]) -> Array:
+    """What features summarise, without a seed: the related markers' principal components."""
+    design, owner = _side_by_side(markers)
+    unit = design[:, np.isin(owner, _related(design, owner))]
+    unit = (unit - unit.mean(axis=0)) / unit.std(axis=0)
+    values, vectors = np.linalg.eigh(unit.T @ unit / len(unit))
+    # Chance alone reaches the Marchenko–Pastur edge.
+    clear = values > (1 + np.sqrt(unit.shape[1] / len(unit))) ** 2
+    return unit @ vectors[:, clear] / np.sqrt(values[clear])
+
+
+def _side_by_side(markers: list[Marker]) -> tuple[Array, Array]:
+    """All design columns, and the marker that each belongs to."""
+    widths = [marker.design.shape[1] for marker in markers]
+    return np.hstack([marker.design for marker in markers]), np.repeat(range(len(markers)), widths)
 
 
 def _related(design: Array, owner: Array) -> Array:

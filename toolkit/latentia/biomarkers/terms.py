@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.biomarkers.markers import Marker
+from latentia.biomarkers.modules import components_of
 from latentia.contracts import Array, Outcome, OutcomeModel
 
 _CHUNK_CELLS = 2_000_000
@@ -66,18 +67,19 @@ def prognostic_columns(
     model: OutcomeModel,
     outcome: Outcome,
     base: Array,
-    features: list[Marker],
     markers: list[Marker],
 ) -> Array:
-    """`base`, with the features and markers that forward selection finds to explain its residuals.
+    """`base`, with the components and markers that forward selection finds to explain its residuals.
 
     The choice uses main effects alone, which randomisation keeps apart from interactions.
+    Latent features would serve as well as components, but would let the seed move every p-value.
     """
     # On a ratio scale, a curve that is left out of the model would look like an interaction.
     curves = [marker.design**2 for marker in markers if marker.ordered]
-    candidates = np.hstack([*(marker.design for marker in [*features, *markers]), *curves])
+    components = components_of(markers)
+    candidates = np.hstack([components, *(marker.design for marker in markers), *curves])
     least = np.where(
-        np.arange(candidates.shape[1]) < len(features), 3, 2 * np.log(len(markers)) + 2
+        np.arange(candidates.shape[1]) < components.shape[1], 3, 2 * np.log(len(markers)) + 2
     )
     information = (~outcome.censored).sum()
     if model.outcome == "binary":
