@@ -69,7 +69,7 @@ def prognostic_columns(
     base: Array,
     markers: list[Marker],
 ) -> Array:
-    """`base`, with the components and markers that forward selection finds to explain its residuals.
+    """`base`, with the components and markers that best explain its residuals, chosen in turn.
 
     The choice uses main effects alone, which randomisation keeps apart from interactions.
     Latent features would serve as well as components, but would let the seed move every p-value.
