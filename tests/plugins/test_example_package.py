@@ -42,7 +42,7 @@ def files(tmp_path):
     shares.to_csv(tmp_path / "shares.csv")
     shares.mask(X.rank() == 60).to_csv(tmp_path / "gaps.csv", index=False)
     studies.covariates.join(studies.batch).to_csv(tmp_path / "meta.csv")
-    trial = lt.simulate_trial(300, 20, random_state=0).table
+    trial = lt.simulate_trial(600, 20, random_state=0).table
     trial.loc[:5, "outcome"] += 500  # slips of the keyboard, which hide the markers from `linear`
     trial.to_csv(tmp_path / "trial.csv", index=False)
 
