@@ -1,6 +1,8 @@
 """Tests that the feature sampler draws from the posterior it claims to."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import combinations_with_replacement, product
 from math import factorial, lgamma, log
@@ -184,20 +186,30 @@ def geweke(kind: str, prior: Any, replicates: int, seed: int, two_arms: bool = F
     return largest_drift(drifts)
 
 
+@contextmanager
+def every_path() -> Iterator[None]:
+    """Moves in every sweep, and barriers low enough for a few rows to pass them."""
+    low = patch.object(sampler, "draw_barrier", lambda _, rng: int(rng.choice([1, 2, 3, 9, 9])))
+    with low, patch.object(sampler, "MOVE_CHANCE", 1.0):
+        yield
+
+
 def enumeration(sheet: Sheet) -> None:
     """A 3 × 3 table with a gap, against its posterior over every Z of up to 7 features."""
-    z, distance = against_enumeration(sheet.options.runs or 600_000, sheet.options.seed)
+    with every_path():
+        z, distance = against_enumeration(sheet.options.runs or 600_000, sheet.options.seed)
     sheet.check("largest |z| among the 12 likeliest states", z, most=4)
     sheet.check("total variation distance", distance, most=0.03)
 
 
 def joint_distribution(sheet: Sheet) -> None:
-    """Geweke's test: the largest |z| of 12 statistics, with the moves tried in every sweep."""
+    """Geweke's test: the largest |z| of 12 statistics, with the moves tried in every sweep, and
+    some features' weights held fixed in most."""
     replicates = sheet.options.runs or 5000
     cases = [(kind, "gaussian", False) for kind in LIKELIHOODS]
     cases += [("real", prior, False) for prior in ("spike_slab", "mom", "laplace", "laplace_mom")]
     cases += [("ordinal", "mom", False), ("real", "gaussian", True), ("binary", "mom", True)]
     for kind, prior, two_arms in cases:
         name = f"{kind}, {prior}" + ", features for one arm" * two_arms
-        with patch.object(sampler, "MOVE_CHANCE", 1.0):
+        with every_path():
             sheet.check(name, geweke(kind, prior, replicates, sheet.options.seed, two_arms), most=4)

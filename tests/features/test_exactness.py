@@ -5,17 +5,18 @@ import pytest
 
 from latentia.contracts import IntervalLikelihood
 from latentia.features import moves, sweep
-from latentia.features.collapsed import Fit
+from latentia.features.collapsed import Evidence
 from latentia_plugins.likelihoods import categorical_kernel, ordinal_kernels
 from latentia_plugins.priors.mom import Mom
-from validation.glfm_exactness import LIKELIHOODS, against_enumeration, geweke
+from validation.glfm_exactness import LIKELIHOODS, against_enumeration, every_path, geweke
 
 REPLICATES = 800
 
 
 @pytest.fixture(autouse=True)
-def moves_in_every_sweep(monkeypatch):
-    monkeypatch.setattr(sweep, "MOVE_CHANCE", 1.0)
+def on_every_path():
+    with every_path():
+        yield
 
 
 def spoil(monkeypatch, owner, name, change):
@@ -36,6 +37,14 @@ def test_a_wrong_birth_rate_does_not(monkeypatch):
         lambda *a: (*a[:-3], a[-3] * (a[-1].random() < 0.4), *a[-2:]),
     )
     assert against_enumeration(20_000, 1)[0] > 4
+
+
+def test_it_is_the_barrier_that_keeps_fixed_weights_exact(monkeypatch):
+    monkeypatch.setattr(sweep, "MOVE_CHANCE", 0.0)
+    monkeypatch.setattr(sweep, "draw_barrier", lambda _, rng: int(rng.choice([1, 1, 1, 9])))
+    assert against_enumeration(25_000, 1)[0] < 4
+    spoil(monkeypatch, sweep, "sweep_rows", lambda *a: (*a[:-4], 99, *a[-3:]))
+    assert against_enumeration(25_000, 1)[0] > 4
 
 
 @pytest.mark.parametrize(
@@ -70,7 +79,7 @@ def test_a_split_without_its_proposal_ratio_is_caught(monkeypatch):
 @pytest.mark.parametrize("move", [moves.complement, moves.toggle])
 def test_a_move_that_ignores_the_posterior_is_caught(monkeypatch, move):
     monkeypatch.setattr(moves, "MOVES", [move])
-    monkeypatch.setattr(Fit, "log_posterior", 0.0)
+    monkeypatch.setattr(Evidence, "log_posterior", 0.0)
     assert geweke("real", "gaussian", 3 * REPLICATES, 2) > 4
 
 

@@ -30,10 +30,9 @@ class Regression:
         target, frozen = state.latent, len(model.frozen)
         if frozen:
             target = target - state.z[:, :frozen] @ model.frozen
-        squares = np.einsum("nd,nd->d", target, target)
         return cls(
             target[model.eligible] if frozen else target,
-            squares,
+            _squares(target),
             len(target),
             model.rows.free_noise,
             int(not frozen),
@@ -48,14 +47,22 @@ class Regression:
         gram.flat[:: len(gram) + 1] = counts + 1 / self.spread
         if self.n_bias:
             gram[0, 0] += 1 / BIAS_VARIANCE - 1 / self.spread
-        cross = z.T @ self.target if cross is None else cross
-        root = gram
-        if len(gram):
-            factor, failed = dpotrf(gram, lower=True)
-            if failed:
-                raise FitError("The sampler broke down. Look for extreme values in the table.")
-            root = dtrtri(factor, lower=True)[0]
-        return Fit(self, z, counts, cross, root, root @ cross)
+        return Fit(self, counts, gram, z.T @ self.target if cross is None else cross, z)
+
+
+def given_the_others(model: Model, state: State, columns: Array) -> "Fit":
+    """The posterior of these features' weights alone, from the rows that hold any of them."""
+    rows = np.flatnonzero(state.z[:, columns].any(axis=1))
+    z, others = state.z[rows].astype(float), state.weights.copy()
+    others[columns] = 0
+    target = state.latent[rows] - z @ others
+    n_bias, free = int(columns[0] == 0), model.rows.free_noise
+    given = Regression(target, _squares(target), len(z), free, n_bias, state.spread, state.alpha)
+    return given.fit(z[:, columns])
+
+
+def _squares(values: Array) -> Array:
+    return np.einsum("nd,nd->d", values, values)
 
 
 def open_columns(model: Model, state: State) -> Array:
@@ -72,15 +79,28 @@ def set_open_columns(model: Model, state: State, columns: Array) -> None:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Evidence:
+    """What the sums over rows say about some features."""
+
     regression: Regression
-    z: Array
     counts: Array
+    gram: Array
+    """With the weights' prior precision added."""
     cross: Array
-    root: Array
-    """root'·root is the weights' posterior covariance over σ²."""
-    projected: Array
-    """root · cross."""
+
+    @cached_property
+    def root(self) -> Array:
+        """root'·root is the weights' posterior covariance over σ²."""
+        if not len(self.gram):
+            return self.gram
+        factor, failed = dpotrf(self.gram, lower=True)
+        if failed:
+            raise FitError("The sampler broke down. Look for extreme values in the table.")
+        return dtrtri(factor, lower=True)[0]
+
+    @cached_property
+    def projected(self) -> Array:
+        return self.root @ self.cross
 
     @property
     def mean(self) -> Array:
@@ -88,8 +108,7 @@ class Fit:
 
     @cached_property
     def misfit(self) -> Array:
-        explained = np.einsum("kd,kd->d", self.projected, self.projected)
-        return np.maximum(self.regression.squares - explained, 0)
+        return np.maximum(self.regression.squares - _squares(self.projected), 0)
 
     @property
     def noise_shape(self) -> float:
@@ -102,7 +121,7 @@ class Fit:
     @cached_property
     def log_prior(self) -> float:
         """The buffet's weight for these features, with the Occam factor of their weights."""
-        given, n = self.regression, len(self.z)
+        given, n = self.regression, len(self.regression.target)
         counts = self.counts[given.n_bias :]
         buffet = (gammaln(counts) + gammaln(n - counts + 1)).sum()
         buffet += len(counts) * (np.log(given.alpha) - gammaln(n + 1))
@@ -116,10 +135,24 @@ class Fit:
         loss = np.where(free, self.noise_shape * np.log(self.noise_rate), self.misfit / 2)
         return self.log_prior - float(loss.sum())
 
+    def only(self, kept: list[int]) -> "Evidence":
+        gram = self.gram.take(kept, 0).take(kept, 1)
+        return Evidence(self.regression, self.counts[kept], gram, self.cross[kept])
+
+
+@dataclass(frozen=True)
+class Fit(Evidence):
+    z: Array
+
+    @cached_property
+    def entropy(self) -> Array:
+        """Of each column. NumPy's logarithm is several times quicker than SciPy's `entr`."""
+        on, off = (np.einsum("nk,nk->k", p, np.log(p + 1e-300)) for p in (self.z, 1 - self.z))
+        return -on - off
+
     def edited(self, dropped: list[int], added: list[Array], soft: bool = False) -> "Fit":
         """With some columns dropped and others put at the end."""
         kept = [k for k in range(self.z.shape[1]) if k not in dropped]
-        cross = np.vstack(
-            [self.cross[kept], *(column @ self.regression.target for column in added)]
-        )
-        return self.regression.fit(np.column_stack([self.z[:, kept], *added]), cross, soft)
+        z = np.vstack([self.z.T[kept], *added])
+        cross = np.vstack([self.cross[kept], z[len(kept) :] @ self.regression.target])
+        return self.regression.fit(z.T, cross, soft)

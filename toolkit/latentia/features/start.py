@@ -7,7 +7,6 @@ the posterior of one draw of z, does not punish a feature for being uncertain.
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.special import entr, expit
 
 from latentia.contracts import Array
 from latentia.features.collapsed import Fit, Regression, open_columns, set_open_columns
@@ -20,6 +19,9 @@ _SWEEPS_A_ROUND = 6
 _MOST_BIRTHS = 100  # a round
 _EDITS_TRIED = 4
 _ROUNDS_IF_EMPTY = 4
+
+_Edit = tuple[list[int], list[Array]]
+"""The columns to drop, and those to add."""
 
 
 def first_state(model: Model, rng: np.random.Generator, z: Array | None = None) -> State:
@@ -76,7 +78,7 @@ def search(
 
 
 def mean_field_bound(fit: Fit) -> float:
-    return fit.log_posterior + float((entr(fit.z) + entr(1 - fit.z)).sum())
+    return fit.log_posterior + float(np.sum(fit.entropy))
 
 
 def _precision(fit: Fit) -> Array:
@@ -91,15 +93,18 @@ def _climb(fit: Fit, steps: int) -> Fit:
         weighted = mean * _precision(fit)
         overlap = weighted @ mean.T + mean.shape[1] * fit.root.T @ fit.root
         odds = np.log(fit.counts / (z.shape[1] + 1 - fit.counts)) - overlap.diagonal() / 2
-        pull = weighted @ given.target.T + odds[:, None]
+        pull = weighted @ given.target.T
+        pull += odds[:, None]
         np.fill_diagonal(overlap, 0)
         for k in range(given.n_bias, len(z)):
-            z[k] = expit(pull[k] - overlap[k] @ z)
-        fit = given.fit(z[z.sum(axis=1) > 0.5].T, soft=True)
+            # The limits keep products clear of overflow, and of slow subnormal numbers.
+            z[k] = 1 / (1 + np.exp((overlap[k] @ z - pull[k]).clip(-50, 50)))
+        held = z.sum(axis=1) > 0.5
+        fit = given.fit((z if held.all() else z[held]).T, soft=True)
     return fit
 
 
-def _edits(fit: Fit) -> Iterator[tuple[list[int], list[Array]]]:
+def _edits(fit: Fit) -> Iterator[_Edit]:
     """Drop a feature, or rewrite two that are related by their holders or their weights."""
     first, z = fit.regression.n_bias, fit.z
     count = z.shape[1] - first
@@ -123,21 +128,26 @@ def _edits(fit: Fit) -> Iterator[tuple[list[int], list[Array]]]:
         yield from (([one], [a + b - 2 * a * b]) for one in (j, k))
 
 
+def _bounds(fit: Fit, edits: list[_Edit]) -> Array:
+    """The bound after each edit, all from one pass over the rows."""
+    joint = fit.edited([], [column for _, added in edits for column in added], soft=True)
+    bounds, place = np.empty(len(edits)), len(fit.counts)
+    for index, (dropped, added) in enumerate(edits):
+        kept = [k for k in range(len(fit.counts)) if k not in dropped]
+        kept += range(place, place := place + len(added))
+        bounds[index] = joint.only(kept).log_posterior + joint.entropy[kept].sum()
+    return bounds
+
+
 def _pruned(fit: Fit, on_step: Callable[[], object]) -> Fit:
     """Take the edits that raise the bound. A first look ranks them, and the best few climb."""
     while True:
         on_step()
-        entropy = (entr(fit.z) + entr(1 - fit.z)).sum(axis=0)
-        ranked = []
-        for dropped, added in _edits(fit):
-            if all(column.sum() > 0.5 for column in added):
-                value = fit.edited(dropped, added, soft=True).log_posterior - entropy[dropped].sum()
-                value += sum((entr(column) + entr(1 - column)).sum() for column in added)
-                ranked.append((value, dropped, added))
-        ranked.sort(key=lambda entry: -entry[0])
+        edits = [edit for edit in _edits(fit) if all(column.sum() > 0.5 for column in edit[1])]
+        edits = [edits[index] for index in np.argsort(-_bounds(fit, edits), kind="stable")]
         # Climbing can lower the bound a little, and edits that only undid that would never end.
         least = max(mean_field_bound(fit), mean_field_bound(_climb(fit, 2))) + 0.1
-        for _, dropped, added in ranked[:_EDITS_TRIED]:
+        for dropped, added in edits[:_EDITS_TRIED]:
             trial = _climb(fit.edited(dropped, added, soft=True), 3)
             if mean_field_bound(trial) > least:
                 fit = trial

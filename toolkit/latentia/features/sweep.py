@@ -3,11 +3,16 @@
 import numpy as np
 from scipy.special import digamma
 
-from latentia.contracts import Array
 from latentia.features import gaussian_weights, moves, plugin_weights
-from latentia.features.collapsed import Fit, Regression, open_columns, set_open_columns
+from latentia.features.collapsed import (
+    Fit,
+    Regression,
+    given_the_others,
+    open_columns,
+    set_open_columns,
+)
 from latentia.features.model import ALPHA_RATE, ALPHA_SHAPE, Model, State
-from latentia.features.rows import sweep_rows
+from latentia.features.rows import LANES, sweep_rows
 
 MOVE_CHANCE = 0.1
 """The share of sweeps that try the moves on whole features."""
@@ -18,10 +23,8 @@ def sweep(model: Model, state: State, rng: np.random.Generator, collapse: bool) 
 
     `collapse` integrates out Gaussian weights, whatever the model's prior is.
     """
-    if collapse:
-        _collapsed_rows(model, state, rng)
-    else:
-        _flip_given_weights(model, state, rng)
+    _redraw_rows(model, state, rng, collapse)
+    if not collapse:
         plugin_weights.births_and_deaths(model, state, rng)
     fit = Regression.of(model, state).fit(open_columns(model, state))
     if collapse and rng.random() < MOVE_CHANCE:
@@ -45,43 +48,29 @@ def finish_sweep(
     )
 
 
-def _collapsed_rows(model: Model, state: State, rng: np.random.Generator) -> None:
-    fit = Regression.of(model, state).fit(open_columns(model, state))
-    (n_rows, used), frozen = state.z.shape, len(model.frozen)
-    # Proposals are drawn first, so there is room for all of them and features need no cap.
-    customers = rng.integers(len(fit.z), size=rng.poisson(state.alpha))
-    proposed = np.bincount(np.flatnonzero(model.eligible)[customers], minlength=n_rows)
-    room = used + len(customers)
-    z = np.zeros((n_rows, room), np.uint8)
-    S = np.zeros((room, room))
-    M = np.zeros((room, len(state.sd)))
-    z[:, :used], S[frozen:used, frozen:used] = state.z, fit.root.T @ fit.root
-    M[:frozen], M[frozen:used] = model.frozen / state.sd, fit.mean / state.sd
-    counts = _run_kernel(model, state, z, S, M, frozen, proposed, rng)
-    counts[: model.lead] = 1
-    state.z = z[:, counts > 0]
+def draw_barrier(width: int, rng: np.random.Generator) -> int:
+    """A feature with more holders keeps its weights in a sweep, since one row hardly moves them.
+
+    No flip may cross this number, which keeps the sweep exact. The next sweep draws another.
+    """
+    return int((2 * width + 20) * (1 + rng.random()))
 
 
-def _flip_given_weights(model: Model, state: State, rng: np.random.Generator) -> None:
-    state.z = np.ascontiguousarray(state.z)
-    n_rows, used = state.z.shape
-    M, none = np.ascontiguousarray(state.weights / state.sd), np.zeros(n_rows, dtype=np.intp)
-    _run_kernel(model, state, state.z, np.zeros((used, used)), M, used, none, rng)
-
-
-def _run_kernel(
-    model: Model,
-    state: State,
-    z: Array,
-    S: Array,
-    M: Array,
-    n_known: int,
-    proposed: Array,
-    rng: np.random.Generator,
-) -> Array:
-    used, counts = state.z.shape[1], np.ones(len(z)) @ z
-    order = np.full(z.shape[1], -1)
+def _redraw_rows(model: Model, state: State, rng: np.random.Generator, collapse: bool) -> None:
+    (n_rows, used), width = state.z.shape, len(state.sd)
+    n_known, barrier, customers = used, n_rows, np.empty(0, np.intp)
+    if collapse:
+        # Proposals are drawn first, so there is room for all of them and features need no cap.
+        n_known, barrier = len(model.frozen), draw_barrier(width, rng)
+        customers = rng.choice(np.flatnonzero(model.eligible), rng.poisson(state.alpha))
+    room = -(-(used + len(customers)) // LANES) * LANES
+    z, S, M = np.zeros((n_rows, room), np.uint8), np.zeros((room, room)), np.zeros((width, room))
+    z[:, :used], M[:, :used] = state.z, (state.weights / state.sd).T
+    counts, order = np.ones(n_rows) @ z, np.full(room, -1)
     order[: used - 1] = 1 + rng.permutation(used - 1)
+    if len(small := n_known + np.flatnonzero(counts[n_known:used] <= barrier)):
+        fit = given_the_others(model, state, small)
+        S[np.ix_(small, small)], M[:, small] = fit.root.T @ fit.root, (fit.mean / state.sd).T
     sweep_rows(
         state.latent,
         model.rows.observed,
@@ -94,8 +83,10 @@ def _run_kernel(
         n_known,
         model.lead,
         model.eligible,
-        proposed,
+        barrier,
+        np.bincount(customers, minlength=n_rows),
         state.spread,
         rng,
     )
-    return counts
+    counts[: max(n_known, 1)] = 1
+    state.z = z[:, counts > 0]
