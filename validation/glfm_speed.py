@@ -59,6 +59,7 @@ def _forest(hidden: pd.DataFrame) -> pd.DataFrame:
 def _sweep_seconds(truth: SimulatedTable, sweeps: int) -> float:
     """Whole sweeps from the true Z, with the moves, the kept draws and their summaries."""
     model, state, rng = cases.at_truth(truth)
+    sample(model, state, 2, rng, lambda: None)  # compiles
     return timed(lambda: sample(model, state, sweeps, rng, lambda: None))[0] / sweeps
 
 

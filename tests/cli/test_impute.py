@@ -33,7 +33,7 @@ def test_the_input_is_never_overwritten(cli, tmp_path):
 def test_kernels_compile_where_no_cache_can_be_written():
     code = (
         "import numba.core.caching as c; c.CacheImpl._locator_classes = []\n"
-        "import numpy as np; from latentia.numerics.truncated import draw_between\n"
+        "import numpy as np; from latentia.numerics.truncated_draws import draw_between\n"
         "a = np.full((1, 1), 2.0)\n"
         "print(draw_between(a, a, a, a, np.random.default_rng())[0, 0])"
     )

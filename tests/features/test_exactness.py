@@ -6,7 +6,8 @@ import pytest
 from latentia.contracts import IntervalLikelihood
 from latentia.features import moves, sweep
 from latentia.features.collapsed import Evidence
-from latentia_plugins.likelihoods import categorical_kernel, ordinal_kernels
+from latentia_plugins.likelihoods import ordinal_kernels
+from latentia_plugins.likelihoods.categorical import Categorical
 from latentia_plugins.priors.mom import Mom
 from validation.glfm_exactness import LIKELIHOODS, against_enumeration, every_path, geweke
 
@@ -62,7 +63,7 @@ def test_the_joint_distribution_is_kept(kind, prior, two_arms):
 @pytest.mark.parametrize("kind", LIKELIHOODS)
 def test_a_wrong_latent_draw_is_caught(monkeypatch, kind):
     spoil(monkeypatch, IntervalLikelihood, "draw_latent", lambda *a: (*a[:5], 0.7 * a[5], a[6]))
-    spoil(monkeypatch, categorical_kernel, "draw_utilities", lambda *a: (*a[:3], 0.7 * a[3], a[4]))
+    spoil(monkeypatch, Categorical, "draw_latent", lambda *a: (*a[:4], 0.7 * a[4], *a[5:]))
     assert geweke(kind, "gaussian", REPLICATES // 2, 2) > 4
 
 

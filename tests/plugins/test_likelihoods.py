@@ -6,7 +6,7 @@ from scipy import stats
 
 from latentia.contracts import Cells
 from latentia.contracts.registry import discover, resolve
-from latentia.numerics.truncated import draw_between
+from latentia.numerics.truncated_draws import draw_between
 from latentia.testing import check_likelihood
 from latentia_plugins.likelihoods.count import Count
 from latentia_plugins.likelihoods.positive import Positive

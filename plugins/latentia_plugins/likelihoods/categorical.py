@@ -33,11 +33,15 @@ class Categorical(Likelihood):
         sd: Array,
         rng: np.random.Generator,
     ) -> Array:
-        from latentia_plugins.likelihoods.categorical_kernel import draw_utilities
+        """The winner above all the others, then the others below it."""
+        from latentia.numerics.truncated_draws import draw_between
+        from latentia_plugins.likelihoods.categorical_kernel import ends_below, winners
 
-        latent = latent.copy()
-        draw_utilities(encoded, parameters["width"], latent, np.ascontiguousarray(mean), rng)
-        return latent
+        widths, mean = parameters["width"], np.ascontiguousarray(mean)
+        lower, upper, centre = winners(encoded, widths, np.ascontiguousarray(latent), mean)
+        top = draw_between(lower, upper, centre, np.ones((1, len(widths))), rng)
+        lower, upper = ends_below(encoded, widths, top)
+        return draw_between(lower, upper, mean, np.ones((1, mean.shape[1])), rng)
 
     def moments(
         self, encoded: Array, parameters: Parameters, mean: Array, sd: Array

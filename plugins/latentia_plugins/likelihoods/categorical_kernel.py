@@ -5,30 +5,40 @@ import math
 import numpy as np
 
 from latentia.contracts import Array
-from latentia.numerics.jit import in_place, kernel
-from latentia.numerics.truncated import draw_standard, moments_below
+from latentia.numerics.jit import kernel
+from latentia.numerics.truncated_moments import moments_below
 
 
-@in_place
-def draw_utilities(
-    codes: Array, widths: Array, latent: Array, mean: Array, rng: np.random.Generator
-) -> None:
-    """The winner above all the others, then the others below it, in place."""
+@kernel
+def winners(codes: Array, widths: Array, latent: Array, mean: Array) -> tuple[Array, Array, Array]:
+    """The ends and the mean of each cell's largest value: 0 for the first label, ∞ for a gap."""
+    lower, upper, centre = np.empty(codes.shape), np.empty(codes.shape), np.empty(codes.shape)
     for i in range(codes.shape[0]):
         first = 0
         for j in range(codes.shape[1]):
-            code, last = codes[i, j], first + widths[j]
-            winner, top = first + code - 1, 0.0 if code >= 0 else np.inf
-            if code > 0:
-                for k in range(first, last):
-                    if k != winner:
-                        top = max(top, latent[i, k])
-                top = mean[i, winner] + draw_standard(top - mean[i, winner], np.inf, rng)
-                latent[i, winner] = top
-            for k in range(first, last):
-                if k != winner:
-                    latent[i, k] = mean[i, k] + draw_standard(-np.inf, top - mean[i, k], rng)
-            first = last
+            code, rival = codes[i, j], 0.0
+            for k in range(widths[j]):
+                rival = max(rival, latent[i, first + k] * (k + 1 != code))
+            lower[i, j] = rival * (code > 0) + (np.inf if code < 0 else 0.0)
+            upper[i, j] = np.inf if code else 0.0
+            centre[i, j] = mean[i, first + max(code - 1, 0)]
+            first += widths[j]
+    return lower, upper, centre
+
+
+@kernel
+def ends_below(codes: Array, widths: Array, top: Array) -> tuple[Array, Array]:
+    """The winner is at the top, and its rivals are below."""
+    shape = len(codes), widths.sum()
+    lower, upper = np.empty(shape), np.empty(shape)
+    for i in range(codes.shape[0]):
+        first = 0
+        for j in range(codes.shape[1]):
+            for k in range(widths[j]):
+                upper[i, first + k] = top[i, j]
+                lower[i, first + k] = top[i, j] if k + 1 == codes[i, j] else -np.inf
+            first += widths[j]
+    return lower, upper
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from latentia.contracts import Array
 from latentia.numerics.jit import kernel
-from latentia.numerics.truncated import standard_moments
+from latentia.numerics.truncated_moments import standard_moments
 
 _TRIES = 3
 

@@ -155,14 +155,14 @@ class IntervalLikelihood(Likelihood):
         sd: Array,
         rng: np.random.Generator,
     ) -> Array:
-        from latentia.numerics.truncated import draw_between
+        from latentia.numerics.truncated_draws import draw_between
 
         return draw_between(*self.ends(encoded, parameters), *_for_kernel(mean, sd), rng)
 
     def moments(
         self, encoded: Any, parameters: Parameters, mean: Array, sd: Array
     ) -> LatentMoments | None:
-        from latentia.numerics.truncated import moments_between
+        from latentia.numerics.truncated_moments import moments_between
 
         ends = self.ends(encoded, parameters)
         return LatentMoments(*moments_between(*ends, *_for_kernel(mean, sd)))

@@ -66,15 +66,19 @@ class Rows:
         self,
         latent: Array,
         parameters: list[Parameters],
-        mean: Array,
+        mean: Array | tuple[Array, Array],
         sd: Array,
         rng: np.random.Generator,
         update: bool = False,
     ) -> list[Parameters]:
-        """Redraw `latent` in place. With `update`, the likelihoods' parameters move too."""
+        """Redraw `latent` in place. With `update`, the likelihoods' parameters move too.
+
+        A `mean` given as two factors is formed a block at a time, which spares fresh memory.
+        """
         result = list(parameters)
         for index, (likelihood, span, _, encoded, own) in enumerate(self._parts(parameters)):
-            given = np.ascontiguousarray(mean[:, span]), sd[..., span], rng
+            centre = mean[0] @ mean[1][:, span] if isinstance(mean, tuple) else mean[:, span]
+            given = np.ascontiguousarray(centre), sd[..., span], rng
             fresh = likelihood.draw_latent(encoded, own, latent[:, span], *given)
             if update and not likelihood.sized:
                 result[index], fresh = likelihood.update(encoded, own, fresh, *given)

@@ -42,7 +42,7 @@ def finish_sweep(
     harmonic = digamma(len(fit.z) + 1) + np.euler_gamma
     shape = ALPHA_SHAPE + state.z.shape[1] - model.lead
     state.alpha = float(rng.standard_gamma(shape) / (ALPHA_RATE + harmonic))
-    mean = state.z.astype(float) @ state.weights
+    mean = state.z.astype(float), state.weights
     state.parameters = model.rows.draw_latent(
         state.latent, state.parameters, mean, state.sd, rng, update=True
     )
@@ -62,7 +62,8 @@ def _redraw_rows(model: Model, state: State, rng: np.random.Generator, collapse:
     if collapse:
         # Proposals are drawn first, so there is room for all of them and features need no cap.
         n_known, barrier = len(model.frozen), draw_barrier(width, rng)
-        customers = rng.choice(np.flatnonzero(model.eligible), rng.poisson(state.alpha))
+        customers = np.flatnonzero(model.eligible)
+        customers = customers[rng.integers(len(customers), size=rng.poisson(state.alpha))]
     room = -(-(used + len(customers)) // LANES) * LANES
     z, S, M = np.zeros((n_rows, room), np.uint8), np.zeros((room, room)), np.zeros((width, room))
     z[:, :used], M[:, :used] = state.z, (state.weights / state.sd).T
@@ -70,7 +71,7 @@ def _redraw_rows(model: Model, state: State, rng: np.random.Generator, collapse:
     order[: used - 1] = 1 + rng.permutation(used - 1)
     if len(small := n_known + np.flatnonzero(counts[n_known:used] <= barrier)):
         fit = given_the_others(model, state, small)
-        S[np.ix_(small, small)], M[:, small] = fit.root.T @ fit.root, (fit.mean / state.sd).T
+        S[small[:, None], small], M[:, small] = fit.root.T @ fit.root, (fit.mean / state.sd).T
     sweep_rows(
         state.latent,
         model.rows.observed,

@@ -13,16 +13,11 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Callable[..., Any], **options: Any) -> Any:
+def kernel(function: Callable[..., Any]) -> Any:
     try:
-        return numba.njit(cache=True, **_OPTIONS, **options)(function)
+        return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # neither the install folder nor the user's cache can be written
-        return numba.njit(**_OPTIONS, **options)(function)
-
-
-def in_place(function: Callable[..., Any]) -> Any:
-    """For a kernel that makes no array. Counting references to `rng` costs a fifth of a draw."""
-    return kernel(function, _nrt=False)
+        return numba.njit(**_OPTIONS)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:

@@ -1,4 +1,4 @@
-"""Draws and moments of a truncated normal, however far out or narrow the interval is.
+"""Moments of a truncated normal, however far out or narrow the interval is.
 
 Arrays are (n, d). `sd` may have one row that serves for all.
 """
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
-from latentia.numerics.jit import in_place, inlined, kernel
+from latentia.numerics.jit import inlined, kernel
 
 Array = NDArray[Any]
 
@@ -23,61 +23,8 @@ _BELOW = np.column_stack(
 """log Φ and φ/Φ. Their Taylor series from the nearest knot are five times quicker than erfc."""
 
 
-@inlined
-def draw_standard(low: float, high: float, rng: np.random.Generator) -> float:
-    """By rejection from a normal, uniform or exponential, of which at least a third pass."""
-    sign = 1.0
-    if -low > high:
-        low, high, sign = -high, -low, -1.0
-    if not low < high:  # a point, or NaN
-        return sign * low
-    nearest = max(low, 0.0)
-    if (high - nearest) * (high + nearest) < 2.5:
-        while True:
-            x = low + (high - low) * rng.random()
-            u, drop = rng.random(), (x - nearest) * (x + nearest) / 2
-            if u <= 1 - drop or u <= math.exp(-drop):
-                return sign * x
-    if low < 0.5:
-        while True:
-            x = rng.standard_normal()
-            if low >= 0:
-                x = abs(x)
-            if low <= x <= high:
-                return sign * x
-    rate = low + 2 / (low + math.sqrt(low * low + 4))
-    while True:
-        step = rng.standard_exponential() / rate
-        gap = step + (low - rate)
-        if low + step <= high and 2 * rng.standard_exponential() >= gap * gap:
-            return sign * (low + step)
-
-
-def draw_between(
-    lower: Array, upper: Array, mean: Array, sd: Array, rng: np.random.Generator
-) -> Array:
-    result = np.empty(mean.shape)
-    _draw_into(result, lower, upper, mean, sd, rng)
-    return result
-
-
-@in_place
-def _draw_into(
-    result: Array, lower: Array, upper: Array, mean: Array, sd: Array, rng: np.random.Generator
-) -> None:
-    for i in range(mean.shape[0]):
-        unit = sd[min(i, len(sd) - 1)]
-        for j in range(mean.shape[1]):
-            low, high, centre = lower[i, j], upper[i, j], mean[i, j]
-            if low == high:
-                result[i, j] = low
-            else:
-                x = draw_standard((low - centre) / unit[j], (high - centre) / unit[j], rng)
-                result[i, j] = min(max(centre + unit[j] * x, low), high)
-
-
 @kernel
-def _mills(x: float) -> float:
+def mills(x: float) -> float:
     """The upper tail over the density, for x ≥ 0."""
     if x < 25:
         return math.erfc(x / _ROOT_2) * math.exp(x * x / 2) * _ROOT_2_PI / 2
@@ -123,7 +70,7 @@ def _between(low: float, high: float) -> tuple[float, float, float]:
     # Everything is relative to the density at `low`, which may itself underflow.
     drop = math.exp(-width * middle)
     if low > 0:
-        mass = _mills(low) - (drop * _mills(high) if drop else 0.0)
+        mass = mills(low) - (drop * mills(high) if drop else 0.0)
         edge, log_mass = 1 / mass, math.log(mass / _ROOT_2_PI) - low * low / 2
     else:
         mass = 1 - (math.erfc(-low / _ROOT_2) + math.erfc(high / _ROOT_2)) / 2
