@@ -67,6 +67,18 @@ def test_truncated_normal_draws(low, high):
     assert stats.kstest(draws[:, 0], stats.truncnorm(low, high, 5, 2).cdf).pvalue > 1e-3
 
 
+@pytest.mark.parametrize("scale", [2, 10, 300])
+def test_each_draw_is_the_quantile_of_its_uniform_number(scale):
+    rng, shape = np.random.default_rng(0), (5000, 1)
+    low = rng.normal(0, scale, shape)
+    high = low + np.exp(rng.normal(0, 3, shape))
+    low[::5], high[::7] = -np.inf, np.inf
+    draws = draw_between(low, high, np.zeros(shape), np.ones((1, 1)), np.random.default_rng(1))
+    uniform = np.random.default_rng(1).random(shape)
+    exact = stats.truncnorm.ppf(np.where(-low < high, uniform, 1 - uniform), low, high)
+    np.testing.assert_allclose(draws, exact, rtol=1e-11, atol=1e-11)
+
+
 @given(st.floats(allow_nan=False, allow_infinity=False), st.floats(0, np.inf), st.floats(-1e6, 1e6))
 def test_any_interval_gives_a_draw_inside_it(low, width, mean):
     arrays = (np.array([[value]]) for value in (low, low + width, mean))

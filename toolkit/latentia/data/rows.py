@@ -1,11 +1,20 @@
 """Rows of a mixed table as both engines reach them: through their likelihoods, all at once."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from latentia.contracts import Array, Cells, LatentMoments, Likelihood, Parameters, Plugin
+from latentia.contracts import (
+    Array,
+    Cells,
+    IntervalLikelihood,
+    LatentMoments,
+    Likelihood,
+    Parameters,
+    Plugin,
+)
 from latentia.contracts.likelihood import numerical_moments
 from latentia.data.mixed import Block
 
@@ -62,6 +71,14 @@ class Rows:
         ):
             yield _Part(block.likelihood, block.span, cells, encoded, self._sized(block, own))
 
+    @cached_property
+    def _exact(self) -> list[bool]:
+        return [
+            isinstance(likelihood, IntervalLikelihood)
+            and bool(np.equal(*likelihood.ends(encoded, own))[~np.isnan(cells.values)].all())
+            for likelihood, _, cells, encoded, own in self._parts(self.parameters)
+        ]
+
     def draw_latent(
         self,
         latent: Array,
@@ -70,19 +87,24 @@ class Rows:
         sd: Array,
         rng: np.random.Generator,
         update: bool = False,
+        gaps_drawn: bool = False,
     ) -> list[Parameters]:
         """Redraw `latent` in place. With `update`, the likelihoods' parameters move too.
 
-        A `mean` given as two factors is formed a block at a time, which spares fresh memory.
+        A `mean` given as two factors is formed a block at a time, which spares a copy. With
+        `gaps_drawn`, a block whose other cells are all exact has nothing left to draw.
         """
         result = list(parameters)
         for index, (likelihood, span, _, encoded, own) in enumerate(self._parts(parameters)):
             centre = mean[0] @ mean[1][:, span] if isinstance(mean, tuple) else mean[:, span]
             given = np.ascontiguousarray(centre), sd[..., span], rng
-            fresh = likelihood.draw_latent(encoded, own, latent[:, span], *given)
+            fresh = old = latent[:, span]
+            if not (gaps_drawn and self._exact[index]):
+                fresh = likelihood.draw_latent(encoded, own, old, *given)
             if update and not likelihood.sized:
                 result[index], fresh = likelihood.update(encoded, own, fresh, *given)
-            latent[:, span] = fresh
+            if fresh is not old:
+                latent[:, span] = fresh
         return result
 
     def refit(self, parameters: list[Parameters], mean: Array, sd: Array) -> list[Parameters]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from latentia.contracts import Array, FitError, Parameters
 from latentia.contracts.limits import require_memory
-from latentia.features.collapsed import Regression, open_columns
+from latentia.features.collapsed import fit_of
 from latentia.features.model import Model, State
 from latentia.features.start import first_state, search
 from latentia.features.sweep import sweep
@@ -89,7 +89,7 @@ def sample(
             traces.append(_summaries(state))
     if not np.isfinite([list(trace.values()) for trace in traces]).all():
         raise FitError("The sampler's state is no longer finite. Check any plugins of your own.")
-    fit = Regression.of(model, state).fit(open_columns(model, state))
+    fit = fit_of(model, state)
     likelihood = model.rows.log_likelihood(state.parameters, state.z @ state.weights, state.sd)
     return Draws(
         _padded(packed),

@@ -50,8 +50,17 @@ class Regression:
         return Fit(self, counts, gram, z.T @ self.target if cross is None else cross, z)
 
 
+def fit_of(model: Model, state: State) -> "Fit":
+    """The posterior of all weights that are not frozen."""
+    frozen = len(model.frozen)
+    z = state.z[model.eligible, frozen:] if frozen else state.z
+    return Regression.of(model, state).fit(z.astype(float))
+
+
 def given_the_others(model: Model, state: State, columns: Array) -> "Fit":
     """The posterior of these features' weights alone, from the rows that hold any of them."""
+    if len(columns) == state.z.shape[1]:
+        return fit_of(model, state)
     rows = np.flatnonzero(state.z[:, columns].any(axis=1))
     z, others = state.z[rows].astype(float), state.weights.copy()
     others[columns] = 0
@@ -65,13 +74,8 @@ def _squares(values: Array) -> Array:
     return np.einsum("nd,nd->d", values, values)
 
 
-def open_columns(model: Model, state: State) -> Array:
-    """The part of z that `Regression.fit` takes."""
-    frozen = len(model.frozen)
-    return (state.z[model.eligible, frozen:] if frozen else state.z).astype(float)
-
-
 def set_open_columns(model: Model, state: State, columns: Array) -> None:
+    """Put back the part of z that `fit_of` took."""
     frozen = len(model.frozen)
     z = np.zeros((len(state.z), frozen + columns.shape[1]), dtype=np.uint8)
     z[:, :frozen], z[model.eligible, frozen:] = state.z[:, :frozen], columns

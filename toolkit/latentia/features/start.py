@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from latentia.contracts import Array
-from latentia.features.collapsed import Fit, Regression, open_columns, set_open_columns
+from latentia.features.collapsed import Fit, fit_of, set_open_columns
 from latentia.features.model import Model, State
 from latentia.features.sweep import finish_sweep, sweep
 from latentia.numerics.spectrum import clear_components
@@ -41,9 +41,7 @@ def first_state(model: Model, rng: np.random.Generator, z: Array | None = None) 
 def settle(model: Model, state: State, rng: np.random.Generator, count: int = 4) -> None:
     """Let weights and latent values catch up with z."""
     for _ in range(count):
-        finish_sweep(
-            model, state, Regression.of(model, state).fit(open_columns(model, state)), rng, True
-        )
+        finish_sweep(model, state, fit_of(model, state), rng, True)
 
 
 def search(
@@ -51,8 +49,7 @@ def search(
 ) -> None:
     """Stop once a round has changed nothing."""
     for index in range(_MOST_ROUNDS):
-        regression = Regression.of(model, state)
-        before = _climb(regression.fit(open_columns(model, state)), 3)
+        before = _climb(fit_of(model, state), 3)
         fit = _pruned(before, on_step)
         births = _births(fit, rng)
         # Together, independent features help each other. Singly, they escape bad company.
@@ -70,7 +67,7 @@ def search(
         sizes = {int((each.counts > 0.01 * len(z)).sum()) for each in (fit, before)}
         # One draw of labels' latent values can hide a weak feature, so an empty fit tries longer.
         if (
-            index >= (1 if len(fit.counts) > regression.n_bias else _ROUNDS_IF_EMPTY)
+            index >= (1 if len(fit.counts) > fit.regression.n_bias else _ROUNDS_IF_EMPTY)
             and len(sizes) == 1
             and mean_field_bound(fit) < mean_field_bound(before) + 0.01 * len(z)
         ):

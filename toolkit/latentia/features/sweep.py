@@ -6,9 +6,8 @@ from scipy.special import digamma
 from latentia.features import gaussian_weights, moves, plugin_weights
 from latentia.features.collapsed import (
     Fit,
-    Regression,
+    fit_of,
     given_the_others,
-    open_columns,
     set_open_columns,
 )
 from latentia.features.model import ALPHA_RATE, ALPHA_SHAPE, Model, State
@@ -26,16 +25,21 @@ def sweep(model: Model, state: State, rng: np.random.Generator, collapse: bool) 
     _redraw_rows(model, state, rng, collapse)
     if not collapse:
         plugin_weights.births_and_deaths(model, state, rng)
-    fit = Regression.of(model, state).fit(open_columns(model, state))
+    fit = fit_of(model, state)
     if collapse and rng.random() < MOVE_CHANCE:
         for move in moves.MOVES:
             fit = move(fit, rng)
         set_open_columns(model, state, fit.z)
-    finish_sweep(model, state, fit, rng, collapse)
+    finish_sweep(model, state, fit, rng, collapse, gaps_drawn=True)
 
 
 def finish_sweep(
-    model: Model, state: State, fit: Fit, rng: np.random.Generator, collapse: bool
+    model: Model,
+    state: State,
+    fit: Fit,
+    rng: np.random.Generator,
+    collapse: bool,
+    gaps_drawn: bool = False,
 ) -> None:
     """All that follows the features."""
     (gaussian_weights if collapse else plugin_weights).draw_weights(model, state, fit, rng)
@@ -44,7 +48,7 @@ def finish_sweep(
     state.alpha = float(rng.standard_gamma(shape) / (ALPHA_RATE + harmonic))
     mean = state.z.astype(float), state.weights
     state.parameters = model.rows.draw_latent(
-        state.latent, state.parameters, mean, state.sd, rng, update=True
+        state.latent, state.parameters, mean, state.sd, rng, update=True, gaps_drawn=gaps_drawn
     )
 
 
@@ -62,14 +66,14 @@ def _redraw_rows(model: Model, state: State, rng: np.random.Generator, collapse:
     if collapse:
         # Proposals are drawn first, so there is room for all of them and features need no cap.
         n_known, barrier = len(model.frozen), draw_barrier(width, rng)
-        customers = np.flatnonzero(model.eligible)
-        customers = customers[rng.integers(len(customers), size=rng.poisson(state.alpha))]
+        customers = model.eligible.nonzero()[0]
+        customers = customers[(rng.random(rng.poisson(state.alpha)) * len(customers)).astype(int)]
     room = -(-(used + len(customers)) // LANES) * LANES
     z, S, M = np.zeros((n_rows, room), np.uint8), np.zeros((room, room)), np.zeros((width, room))
     z[:, :used], M[:, :used] = state.z, (state.weights / state.sd).T
     counts, order = np.ones(n_rows) @ z, np.full(room, -1)
     order[: used - 1] = 1 + rng.permutation(used - 1)
-    if len(small := n_known + np.flatnonzero(counts[n_known:used] <= barrier)):
+    if len(small := n_known + (counts[n_known:used] <= barrier).nonzero()[0]):
         fit = given_the_others(model, state, small)
         S[small[:, None], small], M[:, small] = fit.root.T @ fit.root, (fit.mean / state.sd).T
     sweep_rows(
