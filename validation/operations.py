@@ -96,7 +96,10 @@ def _trial_jobs(large: bool, seed: int, folder: Path) -> Jobs:
         lt.CIBP(**_CHAIN).fit, lt.simulate_trial(200 * scale, random_state=seed).table, **ROLES
     )
     yield "C-IBP, 200 sweeps", fit
-    yield "C-IBP: compare", partial(fit().compare, "rest")
+    # More patients also make more subpopulations, so the number of comparisons is held fixed.
+    patterns = list((model := fit()).subpopulations().index)
+    pairs = [(one, [other for other in patterns if other != one]) for one in patterns[:4]]
+    yield "C-IBP: compare four groups with the rest", partial(model.compare, pairs)
 
 
 def all_jobs(large: bool, seed: int) -> Jobs:

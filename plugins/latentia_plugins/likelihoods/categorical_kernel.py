@@ -45,51 +45,46 @@ def ends_below(codes: Array, widths: Array, top: Array) -> tuple[Array, Array]:
 def utility_moments(
     codes: Array, widths: Array, mean: Array, nodes: Array, weights: Array
 ) -> tuple[Array, Array, Array]:
-    """Means, variances and log probabilities."""
+    """Means, variances and log probabilities. A helper for each cell would cost a third more."""
     centre, variance, log_mass = mean.copy(), np.ones(mean.shape), np.zeros(codes.shape)
-    at_nodes = np.empty((len(nodes), 2, widths.max()))
-    for i in range(codes.shape[0]):
-        first = 0
-        for j in range(codes.shape[1]):
-            code, last = codes[i, j], first + widths[j]
-            if code == 0:
-                for k in range(first, last):
-                    shift, variance[i, k], log_below = moments_below(-mean[i, k])
-                    centre[i, k] += shift
-                    log_mass[i, j] += log_below
-            elif code > 0:
-                own, spread = centre[i, first:last], variance[i, first:last]
-                log_mass[i, j] = _given_winner(code - 1, own, spread, nodes, weights, at_nodes)
-            first = last
+    count, ends = len(nodes), widths.cumsum()
+    mass, at_nodes = np.empty(count), np.empty((widths.max(), 2, count))
+    reach = math.sqrt(count + 1)  # more nodes cover more tail
+    for i, j in np.ndindex(codes.shape):
+        first, winner, top = ends[j] - widths[j], codes[i, j] - 1, 0.0
+        for k in range(first, ends[j] if codes[i, j] == 0 else first):
+            shift, variance[i, k], log_below = moments_below(-mean[i, k])
+            centre[i, k] += shift
+            log_mass[i, j] += log_below
+        if winner < 0:
+            continue
+
+        # Quadrature over the winner's value t > 0, above its rivals.
+        for k in range(first, ends[j]):
+            top = max(top, mean[i, k])
+        low = max((mean[i, first + winner] + top) / 2 - reach, 0.0)
+        half, largest, total = (top + reach - low) / 2, -np.inf, 0.0
+        for node in range(count):
+            shift = low + half * (1 + nodes[node]) - mean[i, first + winner]
+            at_nodes[winner, 0, node], at_nodes[winner, 1, node] = shift, shift * shift
+            mass[node] = -shift * shift / 2
+        for k in range(widths[j]):
+            for node in range(count if k != winner else 0):
+                t = low + half * (1 + nodes[node])
+                shift, spread, log_below = moments_below(t - mean[i, first + k])
+                at_nodes[k, 0, node], at_nodes[k, 1, node] = shift, spread + shift * shift
+                mass[node] += log_below
+        for node in range(count):
+            largest = max(largest, mass[node])
+        for node in range(count):
+            mass[node] = weights[node] * math.exp(mass[node] - largest)
+            total += mass[node]
+        for k in range(widths[j]):
+            shift, square = 0.0, 0.0
+            for node in range(count):
+                shift += mass[node] * at_nodes[k, 0, node]
+                square += mass[node] * at_nodes[k, 1, node]
+            centre[i, first + k] += shift / total
+            variance[i, first + k] = max(square / total - (shift / total) ** 2, 0.0)
+        log_mass[i, j] = largest + math.log(total * half / math.sqrt(2 * math.pi))
     return centre, variance, log_mass
-
-
-@kernel
-def _given_winner(
-    winner: int, mean: Array, variance: Array, nodes: Array, weights: Array, at_nodes: Array
-) -> float:
-    """Quadrature over the winner's value t > 0, above its rivals. Moments change in place."""
-    top, reach = max(mean.max(), 0.0), math.sqrt(len(nodes) + 1)  # more nodes cover more tail
-    low = max((mean[winner] + top) / 2 - reach, 0.0)
-    half, mass = (top + reach - low) / 2, np.empty(len(nodes))
-    for node in range(len(nodes)):
-        t = low + half * (1 + nodes[node])
-        mass[node] = 0
-        for k in range(len(mean)):
-            shift, spread, log_mass = t - mean[k], 0.0, -((t - mean[k]) ** 2) / 2
-            if k != winner:
-                shift, spread, log_mass = moments_below(shift)
-            at_nodes[node, 0, k], at_nodes[node, 1, k] = shift, spread + shift * shift
-            mass[node] += log_mass
-    largest, total = mass.max(), 0.0
-    for node in range(len(nodes)):
-        mass[node] = weights[node] * math.exp(mass[node] - largest)
-        total += mass[node]
-    for k in range(len(mean)):
-        shift, square = 0.0, 0.0
-        for node in range(len(nodes)):
-            shift += mass[node] * at_nodes[node, 0, k] / total
-            square += mass[node] * at_nodes[node, 1, k] / total
-        mean[k] += shift
-        variance[k] = max(square - shift * shift, 0.0)
-    return largest + math.log(total * half / math.sqrt(2 * math.pi))

@@ -65,6 +65,13 @@ def _check_cells(name: Any, column: pd.Series) -> None:
             )
 
 
+def renamed(table: pd.DataFrame, columns: pd.Index) -> pd.DataFrame:
+    """Unlike `set_axis` before pandas 3, this does not copy the cells."""
+    table = table.copy(deep=False)
+    table.columns = columns
+    return table
+
+
 def as_table(X: Any) -> pd.DataFrame:
     """With columns that can be told apart by name."""
     table = as_frame(X)

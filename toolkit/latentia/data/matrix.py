@@ -11,6 +11,7 @@ from pandas.api import types as dtypes
 from latentia.contracts import Array, InputError
 from latentia.contracts.errors import counted, listing
 from latentia.data.columns import numbers_in
+from latentia.data.frames import renamed
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,12 @@ class Matrix:
     def like(self, values: Array) -> pd.DataFrame:
         """`values` with the input's labels, and its dtypes where they can hold fractions."""
         table = pd.DataFrame(values, index=self.samples, copy=False)
-        kinds = {kind for kind in self.dtypes if dtypes.is_float_dtype(kind)} - {np.dtype(float)}
+        kinds = set(filter(dtypes.is_float_dtype, set(self.dtypes))) - {np.dtype(float)}
         if kinds and len(set(self.dtypes)) == 1:
             table = table.astype(kinds.pop())
         elif kinds:
             table = table.astype({j: kind for j, kind in enumerate(self.dtypes) if kind in kinds})
-        return table.set_axis(self.variables, axis=1)
+        return renamed(table, self.variables)
 
     def refuse_infinite(self) -> None:
         with np.errstate(over="ignore", invalid="ignore"):

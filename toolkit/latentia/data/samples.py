@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from latentia.contracts import Array, InputError, Parameters
 from latentia.contracts.errors import listing
 from latentia.data.filling import with_cells
-from latentia.data.frames import as_frame, as_table, is_labelled
+from latentia.data.frames import as_frame, as_table, is_labelled, renamed
 from latentia.data.labels import align, as_numbers
 from latentia.data.matrix import Matrix, as_matrix, positions_of
 from latentia.data.mixed import Schema, learn_schema, left_out_notes, read_roles
@@ -78,7 +78,7 @@ class Samples:
             table = table[self.table.columns]
         if not isinstance(self.order, slice):
             table = table.iloc[:, np.argsort(self.order)]
-        return table.to_numpy() if self.given is None else table.set_axis(self.given, axis=1)
+        return table.to_numpy() if self.given is None else renamed(table, self.given)
 
     def _typed_columns(self, latent: Array, cells: str) -> dict[Any, Any]:
         if self.typed is None:
@@ -139,7 +139,7 @@ def read_samples(
     """New rows, read as the fitted ones were."""
     table, labelled = as_frame(X), is_labelled(X)
     given, order = table.columns, positions_of(table.columns, variables, by_name and labelled)
-    table = table.iloc[:, order].set_axis(variables, axis=1)
+    table = renamed(table.iloc[:, order], variables)
     size, unit = read_sizes(size_factor, table.index, labelled), layout and layout.size_unit
     if (size is None) != (unit is None):
         raise InputError(

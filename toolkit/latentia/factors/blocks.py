@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from latentia.contracts import Array
 from latentia.data.stored import Stored, Sums, merged
-from latentia.numerics.chunks import chunks
+from latentia.numerics.chunks import chunks, tiles
 
 Work = Callable[[int, slice, Array], Sums]
 """Takes a batch's index, the places of some of its rows in batch order, and those rows."""
@@ -30,8 +30,8 @@ class InMemory:
     @classmethod
     def copy_of(cls, x: Array, order: NDArray[np.intp], sizes: Array) -> "InMemory":
         copy = np.empty(x.shape)
-        for rows in chunks(*x.shape):
-            copy[rows] = x[order[rows]]
+        for rows, columns in tiles(*x.shape):
+            copy[rows, columns] = x[order[rows], columns]
         return cls(copy, sizes)
 
     def fold(self, work: Work, combine: np.ufunc = np.add) -> Sums:

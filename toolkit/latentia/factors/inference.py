@@ -9,7 +9,7 @@ from latentia.data.design import Design
 from latentia.data.rows import Rows
 from latentia.factors.model import FactorModel
 from latentia.factors.scores import score_posterior
-from latentia.numerics.chunks import chunks
+from latentia.numerics.chunks import chunks, tiles
 
 _MOST_STEPS = 100
 
@@ -39,17 +39,25 @@ def infer(
         noise = _noise(model, index, typed, predictive)
         precision = np.divide(1, noise[plain], out=np.zeros(len(used)), where=used)
         weights, shared, log_det = score_posterior(loadings, doubt, precision)
+        means, coef = model.means[index, plain], model.coef[:, plain]
+        size = np.zeros(len(used))
+        size[used] = np.log(2 * np.pi / precision[used]) + 2 * np.log(unit[used])
         members = np.flatnonzero(design.batch == index)
         for part in chunks(len(members), len(noise) // 4 + count * count // 8):
             rows = members[part]
-            effects = model.covariate_effects(design.subset(rows))
-            standard = x[rows] - model.means[index, plain]
-            standard -= effects[:, plain]
-            standard /= unit
-            gaps = np.isnan(standard)
-            standard[gaps] = 0
-            pull = standard @ weights.T
-            if typed is None and not gaps.any(axis=0)[used].any():
+            own = design.subset(rows)
+            covariates = own.covariates - model.covariate_centre
+            gaps, pull = np.empty((len(rows), len(used)), bool), np.zeros((len(rows), count))
+            distance = np.zeros(len(rows))
+            for some, columns in tiles(*gaps.shape):
+                standard = x[rows[some], columns]
+                standard -= means[columns]
+                standard -= covariates[some].dot(coef[:, columns])
+                standard /= unit[columns]
+                np.copyto(standard, 0, where=np.isnan(standard, out=gaps[some, columns]))
+                pull[some] += standard @ weights[:, columns].T
+                distance[some] += standard**2 @ precision[columns] if predictive else 0
+            if typed is None and not (gaps.any(axis=0) & used).any():
                 scores, log_volume = pull @ shared, log_det
                 peak = np.einsum("ik,ik->i", pull, scores) / 2
                 result.covariance[:] += len(rows) * shared
@@ -58,16 +66,13 @@ def infer(
                 scores = _solve(information, pull)
                 peak = np.einsum("ik,ik->i", pull, scores) / 2
                 if typed is not None:
-                    latent = _Latent.of(
-                        model, typed.subset(rows), model.means[index] + effects, noise
-                    )
+                    latent = _Latent.of(model, typed.subset(rows), model.offset(own), noise)
                     scores, information, peak = latent.climb(scores, information, pull)
                 log_volume = -np.linalg.slogdet(information)[1]
                 result.covariance[:] += np.linalg.inv(information).sum(axis=0)
             result.scores[rows] = scores
             if predictive:
-                size = np.log(2 * np.pi / precision[used]) + 2 * np.log(unit[used])
-                distance = standard**2 @ precision + ~gaps[:, used] @ size
+                distance += np.einsum("ij,j->i", ~gaps, size)
                 result.log_density[rows] = peak + (log_volume - distance) / 2
     return result
 
@@ -120,27 +125,30 @@ class _Latent:
 
         Newton's method, in which each row halves its own step while that step goes downhill.
         """
-        rows, information = self.rows, given.copy()
+        information, best = given.copy(), np.full(len(scores), -np.inf)
+        step, moving = np.zeros_like(scores), np.arange(len(scores))
 
-        def plain_terms(f: Array) -> tuple[Array, Array]:
-            slope = pull - np.einsum("ikl,il->ik", given, f)
-            return np.einsum("ik,ik->i", pull + slope, f) / 2, slope
+        def plain_terms(f: Array, rows: Array | slice) -> tuple[Array, Array]:
+            slope = pull[rows] - np.einsum("ikl,il->ik", given[rows], f)
+            return np.einsum("ik,ik->i", pull[rows] + slope, f) / 2, slope
 
-        best, step = np.full(len(scores), -np.inf), np.zeros_like(scores)
         for _ in range(_MOST_STEPS):
-            trial = scores + step
-            mean, (height, slope) = self.offset + trial @ self.loadings, plain_terms(trial)
-            latent = rows.moments(rows.parameters, mean, self.sd)
+            trial = scores[moving] + step[moving]
+            mean = self.offset[moving] + trial @ self.loadings
+            latent = self.rows.subset(moving).moments(self.rows.parameters, mean, self.sd)
+            height, slope = plain_terms(trial, moving)
             height += latent.log_mass
             slope += (latent.mean - mean) / self.sd**2 @ self.loadings.T
-            up = height >= best
+            up = height >= best[moving]
+            rows = moving[up]
             weights = np.clip(1 - latent.variance[up] / self.sd**2, 0, 1) / self.sd**2
-            information[up] = given[up] + _information(weights, self.loadings, 0 * self.loadings)
-            scores[up], best[up] = trial[up], height[up]
-            step /= 2
-            step[up] = _solve(information[up], slope[up])
-            if np.abs(step).max(initial=0) < 1e-7:
+            information[rows] = given[rows]
+            information[rows] += _information(weights, self.loadings, 0 * self.loadings)
+            scores[rows], best[rows] = trial[up], height[up]
+            step[moving] /= 2
+            step[rows] = _solve(information[rows], slope[up])
+            if not len(moving := moving[np.abs(step[moving]).max(axis=1, initial=0) >= 1e-7]):
                 break
         mean = self.offset + scores @ self.loadings
-        height = plain_terms(scores)[0] + rows.log_likelihood(rows.parameters, mean, self.sd)
-        return scores, information, height
+        height = self.rows.log_likelihood(self.rows.parameters, mean, self.sd)
+        return scores, information, height + plain_terms(scores, slice(None))[0]

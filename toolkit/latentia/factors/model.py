@@ -1,5 +1,6 @@
 """A fitted factor regression in the user's units, and what it says about samples."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from latentia.contracts import Array
 from latentia.data.design import Design
-from latentia.numerics.chunks import chunks
+from latentia.numerics.chunks import tiles
 
 
 @dataclass(frozen=True)
@@ -41,21 +42,20 @@ class FactorModel:
         """The means where every covariate term is 0."""
         return self.means - self.covariate_centre @ self.coef
 
-    def covariate_effects(self, design: Design) -> Array:
-        return (design.covariates - self.covariate_centre) @ self.coef
-
     def offset(self, design: Design) -> Array:
-        return self.means[design.batch] + self.covariate_effects(design)
+        return self.means[design.batch] + (design.covariates - self.covariate_centre) @ self.coef
 
-    def explained(self, scores: Array, design: Design) -> Array:
-        """What factors and covariates add to the batch's mean."""
+    def _explained(self, scores: Array, design: Design) -> Iterator[tuple[slice, slice, Array]]:
+        """What factors and covariates add to the batch's mean, a tile at a time."""
         terms = np.hstack([scores, design.covariates - self.covariate_centre])
-        return terms @ np.vstack([self.loadings * self.scale, self.coef])
+        weights = np.vstack([self.loadings * self.scale, self.coef])
+        for rows, columns in tiles(len(terms), len(self.scale)):
+            yield rows, columns, terms[rows] @ weights[:, columns]
 
     def fitted_mean(self, scores: Array, design: Design) -> Array:
-        result = self.explained(scores, design)
-        for rows in chunks(*result.shape):
-            result[rows] += self.means[design.batch[rows]]
+        result = np.empty((len(scores), len(self.scale)), order="F")  # as pandas and R hold it
+        for rows, columns, explained in self._explained(scores, design):
+            result[rows, columns] = explained + self.means[design.batch[rows], columns]
         return result
 
     def corrected(self, x: Array, scores: Array, design: Design, shares: Array) -> Array:
@@ -65,9 +65,13 @@ class FactorModel:
         np.divide(
             shares @ self.noise_variance, self.noise_variance, out=stretch, where=self.scale > 0
         )
-        result, stretch = self.explained(scores, design), np.sqrt(stretch)
-        for rows in chunks(*x.shape):
-            batch = design.batch[rows]
-            result[rows] += (x[rows] - self.means[batch] - result[rows]) * stretch[batch]
-            result[rows] += centre
+        result, stretch = np.empty_like(x, float), np.sqrt(stretch)
+        for rows, columns, explained in self._explained(scores, design):
+            batch, tile = design.batch[rows], x[rows, columns].astype(float, order="C")
+            tile -= self.means[batch, columns]
+            tile -= explained
+            tile *= stretch[batch, columns]
+            tile += explained
+            tile += centre[columns]
+            result[rows, columns] = tile
         return result

@@ -36,7 +36,7 @@ def moments_below(x: float) -> tuple[float, float, float]:
     """`standard_moments` for an interval with no lower end."""
     if not abs(x) < _REACH:
         return _between(-np.inf, x)
-    knot = int((x + _REACH) * _KNOTS_A_UNIT + 0.5)
+    knot = np.uint64((x + _REACH) * _KNOTS_A_UNIT + 0.5)
     at, log_mass, ratio = knot / _KNOTS_A_UNIT - _REACH, _BELOW[knot, 0], _BELOW[knot, 1]
     h, first = x - at, -ratio * (ratio + at)
     second = -first * (2 * ratio + at) - ratio
