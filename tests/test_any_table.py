@@ -156,3 +156,5 @@ def test_presentation_does_not_change_the_markers(seed):
     for kind in ("predictive", "prognostic"):
         one, other = (getattr(found, kind)["selected"] for found in (first, second))
         assert set(one.index[one]) == set(other.index[other])
+        one, other = (getattr(found, kind)["q_value"].sort_index() for found in (first, second))
+        assert_allclose(one, other, rtol=1e-6)

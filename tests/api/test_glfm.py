@@ -127,11 +127,11 @@ def test_an_interruption_stops_the_other_chains():
     calls = []
 
     class Interrupted(Real):
-        def draw_latent(self, *arguments):
+        def update(self, *arguments):
             calls.append(threading.current_thread())
             if len(calls) == 200:
                 raise RuntimeError("stop")
-            return super().draw_latent(*arguments)
+            return super().update(*arguments)
 
     with pytest.raises(RuntimeError, match="stop"):
         quick(TRUTH.table, {"real1": Interrupted()}, n_sweeps=20_000, n_jobs=2)

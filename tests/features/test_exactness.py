@@ -60,7 +60,8 @@ def test_the_joint_distribution_is_kept(kind, prior, two_arms):
     assert geweke(kind, prior, REPLICATES, 2, two_arms) < 4
 
 
-@pytest.mark.parametrize("kind", LIKELIHOODS)
+# A real column has only gaps to draw, and the row kernel draws those.
+@pytest.mark.parametrize("kind", [kind for kind in LIKELIHOODS if kind != "real"])
 def test_a_wrong_latent_draw_is_caught(monkeypatch, kind):
     spoil(monkeypatch, IntervalLikelihood, "draw_latent", lambda *a: (*a[:5], 0.7 * a[5], a[6]))
     spoil(monkeypatch, Categorical, "draw_latent", lambda *a: (*a[:4], 0.7 * a[4], *a[5:]))

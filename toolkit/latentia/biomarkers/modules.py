@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import expit, logit, ndtri
 
 from latentia.biomarkers.markers import Marker
 from latentia.contracts import Array, Prior
 from latentia.data.mixed import learn_schema
-from latentia.data.rows import Rows
+from latentia.data.rows import Rows, mean_parameters
 from latentia.features.align import align
-from latentia.features.chains import run_chains
+from latentia.features.chains import Draws, run_chains
 from latentia.features.model import Model
 from latentia.sampling.jobs import Schedule
 
@@ -45,10 +45,11 @@ def learn_modules(
     if len(related) < 2:
         return []
     columns, types = zip(*(_for_the_model(markers[j]) for j in related), strict=True)
-    schema, cells = learn_schema(pd.DataFrame(np.column_stack(columns)), list(types))
+    order = np.lexsort(columns)  # so that the patients' order cannot move a call
+    schema, cells = learn_schema(pd.DataFrame(np.column_stack(columns)[order]), list(types))
     model = Model.plain(Rows(schema.blocks, cells), prior)
     chains = run_chains(model, schedule, np.random.SeedSequence(seed))
-    membership = align(chains, model.eligible, model.lead).membership
+    membership = _steady_membership(model, chains)[np.argsort(order)]
     membership = membership[:, membership.mean(axis=0) >= _LEAST_SHARE]
 
     modules, starts = list[Module](), np.searchsorted(owner, np.arange(len(markers) + 1))
@@ -64,6 +65,24 @@ def learn_modules(
             marker = Marker(name, values[:, None], (values > 0.5) * 1.0, ["off", "on"], False)
             modules.append(Module(marker, members, best, signs))
     return modules
+
+
+def _steady_membership(model: Model, chains: list[Draws]) -> Array:
+    """Each feature's probability given the posterior means of all else.
+
+    The share of draws that hold it is noisy enough for the seed to move a p-value by a fifth.
+    """
+    features = align(chains, model.eligible, model.lead)
+    z, weights = features.membership, features.mean_weights(chains)
+    sd = np.mean([chain.sd for chain in chains], axis=(0, 1))
+    parameters = mean_parameters([c.parameters_at(d) for c in chains for d in range(len(c))])
+    mean, log_odds = weights[0] + z @ weights[1:], np.empty(z.shape)
+    for k, weight in enumerate(weights[1:]):
+        without = mean - np.outer(z[:, k], weight)
+        gain = model.rows.log_likelihood(parameters, without + weight, sd)
+        gain -= model.rows.log_likelihood(parameters, without, sd)
+        log_odds[:, k] = logit(z[:, k].mean()) + gain
+    return expit(log_odds)
 
 
 def components_of(markers: list[Marker]) -> Array:
@@ -91,24 +110,27 @@ def _related(design: Array, owner: Array) -> Array:
     n, width = design.shape
     unit = design - design.mean(axis=0)
     unit /= np.linalg.norm(unit, axis=0)
-    closest, is_copy = np.zeros(owner[-1] + 1), np.zeros(width, dtype=bool)
+    closest, overall = np.zeros((2, owner[-1] + 1))
+    is_copy = np.zeros(width, dtype=bool)
     for start in range(0, width, 1000):
         part = slice(start, start + 1000)
         size = np.abs(unit[:, part].T @ unit) * (owner[part, None] != owner)
         is_copy[part] = np.tril(size > _COPY, start).any(axis=1)
         np.maximum.at(closest, owner[part], (size * (size <= _COPY)).max(axis=1))
+        np.add.at(overall, owner[part], size.sum(axis=1))
     closest[owner[is_copy]] = 0
     chance = min(0.1, _LUCKY_MARKERS / width) / width
     passing = (closest > np.tanh(-ndtri(chance / 2) / np.sqrt(n - 3))).sum()
-    # Markers tie in pairs. Breaking ties by their values keeps the columns' order out of the fit.
-    by_values = np.bincount(owner, np.arange(n) @ unit)
-    return np.lexsort((by_values, -closest.round(9)))[: min(passing, _MOST_MARKERS)]
+    # Markers tie in pairs. Their other correlations decide, and not the order of the table.
+    return np.lexsort((overall, -closest.round(9)))[: min(passing, _MOST_MARKERS)]
 
 
 def _for_the_model(marker: Marker) -> tuple[Array, str]:
     """Heavy ties are ordinal: as a normal column, they would pass for a feature of their own."""
     if not marker.ordered:
-        return marker.values, "categorical"
+        # Of two labels the commoner comes first, as it does of more, however they are spelt.
+        turned = np.nanmax(marker.values) == 1 and np.nanmean(marker.values) > 0.5
+        return 1 - marker.values if turned else marker.values, "categorical"
     distinct, counts = np.unique(marker.values[marker.seen], return_counts=True)
     if len(distinct) > _BINS and counts.max() < 0.2 * counts.sum():
         return np.where(marker.seen, marker.design[:, 0], np.nan), "real"

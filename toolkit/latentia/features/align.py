@@ -42,6 +42,16 @@ class Features:
         found = np.stack([np.take_along_axis(c.weights, at[:, :, None], axis=1) for c, at in pairs])
         return found * np.where(self.columns > 0, np.where(self.flipped, -1, 1), np.nan)[..., None]
 
+    def mean_weights(self, chains: list[Draws]) -> Array:
+        """(1 + k, w). The bias takes in whatever passing features added on average."""
+        weights = np.nanmean(self.weights(chains), axis=(0, 1))
+        totals = [
+            np.einsum("dk,dkw->dw", np.bitwise_count(chain.packed).sum(axis=2), chain.weights)
+            for chain in chains
+        ]
+        bias = np.mean(totals, axis=(0, 1)) - self.membership.sum(axis=0) @ weights
+        return np.vstack([bias / len(self.membership), weights])
+
     def select(self, order: Array, flip: Array | bool = False) -> "Features":
         membership = np.abs(flip - self.membership)
         return Features(

@@ -75,7 +75,7 @@ def fit_two_stages(
     blocks = [
         replace(block, parameters=own) for block, own in zip(schema.blocks, best, strict=True)
     ]
-    model = Model(Rows(blocks, rows.cells), prior, treated, _global_weights(controls))
+    model = Model(Rows(blocks, rows.cells), prior, treated, controls.features.mean_weights(chains))
     chains = run_chains(model, schedule, second, membership > 0.5)
     features = align(chains, treated, model.lead)
     needed = _needed(model, features.membership, np.random.default_rng(last))
@@ -106,17 +106,3 @@ def _needed(model: Model, membership: Array, rng: np.random.Generator) -> Array:
             break
         columns = best
     return np.union1d(np.arange(1, model.lead), columns[1:]) - 1
-
-
-def _global_weights(fit: FeatureFit) -> Array:
-    """Posterior means. The bias takes in whatever passing features added on average."""
-    weights = np.nanmean(fit.features.weights(fit.chains), axis=(0, 1))
-    levels = [
-        np.einsum(
-            "dk,dkw->dw", np.bitwise_count(chain.packed).sum(axis=2) / len(fit.table), chain.weights
-        )
-        for chain in fit.chains
-    ]
-    return np.vstack(
-        [np.mean(levels, axis=(0, 1)) - fit.features.membership.mean(axis=0) @ weights, weights]
-    )

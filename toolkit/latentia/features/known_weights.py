@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logit
 
 from latentia.contracts import Array, Parameters
 from latentia.data.rows import Rows
@@ -18,7 +19,7 @@ from latentia.numerics.jit import kernel
 def _scan(
     z: Array, slope: Array, curve: Array, M: Array, log_odds: Array, order: Array, luck: Array
 ) -> Array:
-    """Flip where `luck` is below the flip's log odds, in place. Returns each path's log chance."""
+    """Hold a feature if `luck` is below its log odds, in place. Returns each path's log chance."""
     log_chance, residual = np.zeros(len(z)), np.empty(slope.shape[1])
     for i in range(len(z)):
         for d in range(len(residual)):
@@ -28,7 +29,7 @@ def _scan(
             for d in range(len(residual)):
                 gain += M[k, d] * (sign * residual[d] - curve[i, d] * M[k, d] / 2)
             gain += sign * log_odds[k]
-            if luck[min(i, len(luck) - 1), k] < gain:
+            if sign * luck[min(i, len(luck) - 1), k] < gain:
                 z[i, k], gain = 1 - z[i, k], -gain
                 for d in range(len(residual)):
                     residual[d] -= sign * curve[i, d] * M[k, d]
@@ -62,10 +63,13 @@ class Patterns:
             np.clip(1 - latent.variance / self.sd**2, 0, 1),
         )
 
-    def step(self, heat: float, rng: np.random.Generator, shared: bool) -> None:
-        """Metropolis–Hastings or, above a heat of 1, a looser move that is always taken."""
+    def step(self, heat: float, uniform: Array, rng: np.random.Generator) -> None:
+        """Metropolis–Hastings or, above a heat of 1, a looser move that is always taken.
+
+        `uniform` has a random number for each feature, in one row for all rows or one for each.
+        """
         order, M = rng.permutation(self.free), self.weights / self.sd
-        luck = rng.logistic(size=(1 if shared else len(self.z), self.z.shape[1]))
+        luck = logit(uniform)
         z, cool = self.z.copy(), heat**-2
         forth = _scan(z, cool * self.slope, cool * self.curve, M, self.log_odds, order, luck)
         slack = np.broadcast_to(rng.standard_exponential(len(luck)), len(z))
@@ -74,7 +78,7 @@ class Patterns:
         z, taken = z[moved], np.ones(len(moved), dtype=bool)
         height, slope, curve = self._at(self.rows.subset(moved), z)
         if heat == 1:
-            way_back = np.where(z != self.z[moved], -np.inf, np.inf)
+            way_back = np.where(self.z[moved], -np.inf, np.inf)
             back = _scan(z.copy(), slope, curve, M, self.log_odds, order[::-1].copy(), way_back)
             taken = height - self.height[moved] + back - forth[moved] > -slack[moved]
         rows = moved[taken]

@@ -14,6 +14,7 @@ from latentia.features.result import FeatureFit
 _DRAWS = 32
 _HEATS = (5.0, 3.3, 2.4, 1.8, 1.4, 1.15, 1.0, 1.0, 1.0)
 _KEPT = 12
+_GOLDEN = (5**0.5 - 1) / 2  # any run of its multiples covers the unit circle evenly
 _IMPORTANCE_DRAWS = 32
 
 
@@ -53,14 +54,17 @@ def infer(
 
     With `shared` random numbers, a row's result does not depend on the other rows.
     """
-    n_rows = len(rows.observed)
-    for chain, draw in spaced(fit, _DRAWS):
+    n_rows, heats = len(rows.observed), _HEATS + (1.0,) * _KEPT
+    common = rng.random((len(heats), 1, max(chain.weights.shape[1] for chain in fit.chains)))
+    for turn, (chain, draw) in enumerate(spaced(fit, _DRAWS)):
         chances = np.append(1, _chances(fit, chain, draw)[1:])
         sample = Sample.of(fit, chain, draw, np.empty((_KEPT, n_rows, len(chances)), np.uint8))
         z = np.tile(rng.random(len(chances)) < chances, (n_rows, 1)).astype(np.uint8)
         patterns = Patterns(rows, sample.weights, sample.sd, sample.parameters, logit(chances), z)
-        for index, heat in enumerate(_HEATS + (1.0,) * _KEPT, -len(_HEATS)):
-            patterns.step(heat, rng, shared)
+        # Each draw turns the same numbers a little further, so that their errors cancel.
+        turned = (common[:, :, : len(chances)] + turn * _GOLDEN) % 1
+        for index, (heat, uniform) in enumerate(zip(heats, turned, strict=True), -len(_HEATS)):
+            patterns.step(heat, uniform if shared else rng.random(z.shape), rng)
             if index >= 0:
                 sample.z[index] = patterns.z
         yield sample
