@@ -1,6 +1,8 @@
 """Every format gives the table, and the analysis, that the clean CSV gives."""
 
 import sys
+from datetime import date
+from functools import partial
 
 import anndata
 import numpy as np
@@ -9,6 +11,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 import rdata
+import xlwt
 
 import latentia as lt
 import latentia_r
@@ -23,7 +26,18 @@ TABLE = pd.DataFrame(
 ).astype({"id": object, "arm": object})
 
 
+def write_xls(table, path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    for (i, j), value in np.ndenumerate(np.vstack([table.columns, table])):
+        sheet.write(i, j, None if pd.isna(value) else value)
+    book.save(path)
+
+
 WRITERS = {
+    "ods": lambda table, path: table.to_excel(path, index=False, engine="odf"),
+    "xls": write_xls,
+    "zsav": partial(pyreadstat.write_sav, compress=True),
     "xlsx": lambda table, path: table.to_excel(path, index=False),
     "PARQUET": lambda table, path: table.to_parquet(path),
     "xpt": pyreadstat.write_xport,
@@ -48,6 +62,26 @@ def test_a_damaged_file_is_named(tmp_path, suffix):
     (tmp_path / f"table.{suffix}").write_text("id,age\n1,2\n")
     with pytest.raises(lt.InputError, match=f"table.{suffix} cannot be read"):
         lt.read_table(tmp_path / f"table.{suffix}")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "PARQUET", "xpt", "sav", "dta"])
+def test_a_date_that_stands_for_never_is_read(tmp_path, suffix):
+    table = pd.DataFrame({"x": [1, 2, 3], "end": [date(2020, 1, 2), None, date(9999, 12, 31)]})
+    write = WRITERS.get(suffix, lambda table, path: table.to_csv(path, index=False))
+    write(table, tmp_path / f"x.{suffix}")
+    found = lt.read_table(tmp_path / f"x.{suffix}")["end"]
+    assert [day.year for day in found.dropna()] == [2020, 9999]
+
+
+def test_a_chart_is_no_sheet_to_choose(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["a", "b"], [1, 2], [3, 4]):
+        book.active.append(row)
+    chart = openpyxl.chart.BarChart()
+    chart.add_data("Sheet!A2:B3")
+    book.create_chartsheet("chart").add_chart(chart)
+    book.save(tmp_path / "x.xlsx")
+    assert lt.read_table(tmp_path / "x.xlsx").to_dict("list") == {"a": [1, 3], "b": [2, 4]}
 
 
 def test_row_names_are_the_ids(tmp_path):
@@ -148,7 +182,9 @@ def test_numeric_ids_codes_and_empty_samples_are_kept(tmp_path):
 def test_what_r_itself_saves(tmp_path):
     latentia_r.evaluate(
         """
-        table <- data.frame(day = as.Date("2020-01-02") + 0:2, grade = ordered(c("b", NA, "a")))
+        table <- data.frame(day = as.Date(c("2020-01-02", NA, "9999-12-31")))
+        table$dose <- c(1, NA, 3)
+        table$grade <- ordered(c("b", NA, "a"))
         table$arm <- structure(
           c(1, 99, 2), labels = c(placebo = 1, drug = 2), na_values = 99,
           class = c("haven_labelled_spss", "haven_labelled", "vctrs_vctr", "double")
@@ -158,6 +194,7 @@ def test_what_r_itself_saves(tmp_path):
         path=str(tmp_path / "x.rds"),
     )
     found = lt.read_table(tmp_path / "x.rds")
-    assert found["day"][0] == pd.Timestamp("2020-01-02")
+    assert list(found["day"].dropna().dt.date) == [date(2020, 1, 2), date(9999, 12, 31)]
+    np.testing.assert_array_equal(2 * found["dose"].to_numpy(), [2, np.nan, 6])
     assert found["grade"].cat.ordered and list(found["grade"].cat.codes) == [1, -1, 0]
     assert list(found["arm"].dropna()) == ["placebo", "drug"]

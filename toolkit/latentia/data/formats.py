@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from latentia.contracts import InputError, LatentiaWarning
 from latentia.contracts.errors import listing
@@ -37,7 +38,10 @@ def _labelled(column: pd.Series, labels: Mapping[Any, str], ordered: bool = Fals
 
 def _statistical(reader: str, path: Path, index: bool) -> pd.DataFrame:
     read = getattr(optional("pyreadstat", "formats"), reader)
-    table, meta = read(str(path), dates_as_pandas_datetime=True)
+    table, meta = read(str(path))
+    # Its own conversion overflows at 9999-12-31, which databases use for "not yet".
+    dates = [name for name, cells in table.items() if infer_dtype(cells) in ("date", "datetime")]
+    table[dates] = table[dates].astype("datetime64[us]")
     for name, labels in meta.variable_value_labels.items():
         table[name] = _labelled(table[name], labels, meta.variable_measure.get(name) == "ordinal")
     return table
@@ -58,21 +62,25 @@ def _haven_column(values: Any, attributes: Mapping[str, Any]) -> Any:
     return _labelled(column.mask(missing), labels).array
 
 
+def _moments(seconds: Any) -> pd.Index:
+    return pd.Index(np.ma.filled(seconds * 1e6, np.nan).round().astype("datetime64[us]"))
+
+
 def _rds(path: Path, index: bool) -> pd.DataFrame:
     rdata = optional("rdata", "formats")
     classes = {
-        "Date": lambda days, _: pd.to_datetime(np.ma.filled(days * 1.0, np.nan), unit="D"),
-        "POSIXct": lambda seconds, _: pd.to_datetime(seconds, unit="s"),
+        "Date": lambda days, _: _moments(days * 86400.0),
+        "POSIXct": lambda seconds, _: _moments(seconds),
         "haven_labelled": _haven_column,
     }
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), np.errstate(invalid="ignore"):
         warnings.filterwarnings("ignore", "Missing constructor")  # a tibble is read as its parent
         value = rdata.read_rds(path, constructor_dict=rdata.conversion.DEFAULT_CLASS_MAP | classes)
     if np.ndim(value) != 2:
         raise InputError(f"{path.name} holds neither a data frame nor a matrix.")
-    return (
-        value.to_pandas().rename_axis(index=None) if hasattr(value, "coords") else as_frame(value)
-    )
+    is_matrix = hasattr(value, "coords")
+    table = value.to_pandas().rename_axis(index=None) if is_matrix else as_frame(value)
+    return table.mask(table.isna())  # R's NA is a signalling NaN, on which NumPy would warn
 
 
 def _annotated(path: Path, index: bool) -> pd.DataFrame:

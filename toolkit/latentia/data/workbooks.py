@@ -5,7 +5,7 @@ import io
 from functools import partial
 from pathlib import Path
 
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from latentia.contracts import InputError
 from latentia.contracts.errors import listing
@@ -13,13 +13,18 @@ from latentia.data.labels import as_text
 
 
 def sheet_as_text(path: Path, sheet: str | None) -> str:
+    shows_merges = path.suffix.lower() != ".ods"
     with CalamineWorkbook.from_path(path) as book:
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(
                 f"{path.name} has no sheet '{sheet}', only {listing(book.sheet_names, 12)}."
             )
-        visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        load = partial(book.get_sheet_by_name, load_merged_cells=path.suffix.lower() != ".ods")
+        visible = [
+            each.name
+            for each in book.sheets_metadata
+            if each.visible == SheetVisibleEnum.Visible and each.typ == SheetTypeEnum.WorkSheet
+        ]
+        load = partial(book.get_sheet_by_name, load_merged_cells=shows_merges)
         sheets = map(load, visible if sheet is None else [sheet])
         filled = [each for each in sheets if each.height]
     if len(filled) > 1:
@@ -27,7 +32,7 @@ def sheet_as_text(path: Path, sheet: str | None) -> str:
         raise InputError(f"{path.name} has the sheets {names}. Choose one with sheet= (--sheet).")
     text = io.StringIO()
     for each in filled:
-        for (top, _), (bottom, _) in each.merged_cell_ranges or ():
+        for (top, _), (bottom, _) in each.merged_cell_ranges if shows_merges else ():
             if bottom > top:  # only the first cell holds the value, and the rest would be gaps
                 raise InputError(
                     f"{path.name} has merged cells in the rows {top + 1} to {bottom + 1}. Unmerge "
