@@ -23,6 +23,7 @@ _MOST_GROWTH = 15  # ten times the cells, and some room for caches and logarithm
 
 
 def _outputs(name: str, result: Any, folder: Path) -> Jobs:
+    yield f"{name}: plot", lambda: result.plot().savefig(folder / "plot.png")
     yield f"{name}: report", partial(result.report, folder / "report.html")
     yield f"{name}: save", partial(result.save, folder / "fit")
     yield f"{name}: load", partial(lt.load, folder / "fit")
@@ -141,18 +142,27 @@ def commands(sheet: Sheet) -> None:
             files = timed(partial(write_csv, truth.X, x))[0]
             files += timed(partial(lt.read_table, x, index=True))[0]
             write_csv(truth.covariates.assign(batch=truth.batch), meta)
+            again = folder / "again.csv"
+            write_csv(truth.covariates.assign(batch=truth.batch + " again"), again)
             write_csv(lt.simulate_table(500 * scale, random_state=seed).table, table, index=False)
             write_csv(lt.simulate_trial(200 * scale, random_state=seed).table, trial, index=False)
             roles = [part for name, value in ROLES.items() for part in (f"--{name}", value)]
-            lines = [
-                ["integrate", x, "--meta", meta, "--batch", "batch", "--covariates", "dose"],
-                ["biomarkers", trial, *roles],
-                ["impute", table],
-            ]
-            rows.append([_seconds(*latentia, *line, "--out", folder / line[0]) for line in lines])
-    table = [
-        [f"`{line[0]}`", f"{a:.3g}", f"{b:.3g}"] for line, a, b in zip(lines, *rows, strict=True)
-    ]
+            merge = [x, "--meta", meta, "--batch", "batch", "--covariates", "dose"]
+            lines = {
+                "integrate": merge,
+                "integrate --method gibbs --n-sweeps 200": merge,
+                "integrate --prior mom,laplace": merge,
+                "adapt": [folder / "0" / "fit.latentia", x, "--meta", again, *merge[3:]],
+                "biomarkers": [trial, *roles],
+                "impute": [table],
+            }
+            rows.append(
+                [
+                    _seconds(*latentia, *line.split(), *more, "--out", folder / str(index))
+                    for index, (line, more) in enumerate(lines.items())
+                ]
+            )
+    table = [[f"`{line}`", f"{a:.3g}", f"{b:.3g}"] for line, a, b in zip(lines, *rows, strict=True)]
     sheet.table(["Command", "Usual", "Ten times"], table)
     sheet.check(
         "Share of the larger `integrate` spent on its two big files", files / rows[1][0], most=0.5

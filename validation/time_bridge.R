@@ -29,26 +29,66 @@ for (size in list(c(200, 250), c(1000, 20000))) {
     predict(fit, s$X, batch = s$batch, covariates = s$covariates)
   })
   race(named("correct"), "fit.correct(X, **design)", correct(fit))
-  path <- tempfile()
+  race(named("fitted"), "fit.reconstruct(X, **design)", fitted(fit))
+  python("again = design | dict(batch=s.batch + ' again')")
+  again <- paste(s$batch, "again")
+  race(
+    named("adapt"), "fit.adapt(X, **again)",
+    adapt(fit, s$X, batch = again, covariates = s$covariates)
+  )
+  python("times = np.exp(s.scores[:, 0] + s.scores[:, 1])")
+  times <- exp(s$scores[, 1] + s$scores[, 2])
+  race(
+    named("survival"), "fit.survival(times, times < 2, random_state=0)",
+    survival(fit, times, times < 2, random_state = 0)
+  )
+  path <- tempfile(fileext = ".png")
   python(sprintf("path = %s", deparse(path)))
+  race(named("write_plot"), "fit.plot().savefig(path, dpi=200)", write_plot(fit, path))
   race(named("report"), "fit.report(path)", report(fit, path))
   race(named("write_fit"), "fit.save(path)", write_fit(fit, path))
   race(named("read_fit"), "lt.load(path)", read_fit(path))
 }
 
-table <- simulate_table(random_state = 0)$table
-trial <- simulate_trial(random_state = 0)$table
-python("table = lt.simulate_table(random_state=0).table")
-python("trial = lt.simulate_trial(random_state=0).table")
+s <- simulate_studies(random_state = 0)
+python("s = lt.simulate_studies(random_state=0)")
+for (method in c("em", "gibbs")) {
+  race(
+    paste("bfr,", method),
+    sprintf("lt.BFR(method='%s', n_sweeps=100, random_state=0).fit(s.X, batch=s.batch)", method),
+    bfr(s$X, s$batch, method = method, n_sweeps = 100, random_state = 0)
+  )
+}
+race(
+  "choose_bfr", "lt.choose_bfr(s.X, batch=s.batch, n_jobs=1, random_state=0)",
+  choose_bfr(s$X, batch = s$batch, n_jobs = 1, random_state = 0)
+)
+
 python("arms = dict(arm='arm', control='placebo', outcome='outcome')")
-race("glfm", "fit = lt.GLFM(random_state=0).fit(table)", fit <- glfm(table, random_state = 0))
-race("impute", "fit.impute()", impute(fit))
-race(
-  "cibp", "fit = lt.CIBP(random_state=0).fit(trial, **arms)",
-  fit <- cibp(trial, "arm", "placebo", outcome = "outcome", random_state = 0)
-)
-race("compare", "fit.compare('rest', n_draws=10)", compare(fit, "rest", n_draws = 10))
-race(
-  "find_biomarkers", "lt.find_biomarkers(trial, **arms, random_state=0)",
-  find_biomarkers(outcome ~ ., trial, "arm", "placebo", random_state = 0)
-)
+python("chain = dict(n_sweeps=200, n_chains=1, random_state=0)")
+for (n in c(300, 3000)) {
+  table <- simulate_table(n, random_state = 0)$table
+  trial <- simulate_trial(n, random_state = 0)$table
+  python(sprintf("table = lt.simulate_table(%d, random_state=0).table", n))
+  python(sprintf("trial = lt.simulate_trial(%d, random_state=0).table", n))
+  named <- function(what) sprintf("%s, %d rows", what, n)
+  utils::write.csv(trial, path <- tempfile(fileext = ".csv"), row.names = FALSE)
+  race(named("read_data"), sprintf("lt.read_table(%s)", deparse(path)), read_data(path))
+  race(
+    named("glfm"), "fit = lt.GLFM(**chain).fit(table)",
+    fit <- glfm(table, n_sweeps = 200, n_chains = 1, random_state = 0)
+  )
+  race(named("impute"), "fit.impute()", impute(fit))
+  race(
+    named("cibp"), "fit = lt.CIBP(**chain).fit(trial, **arms)",
+    fit <- cibp(
+      trial, "arm", "placebo",
+      outcome = "outcome", n_sweeps = 200, n_chains = 1, random_state = 0
+    )
+  )
+  race(named("compare"), "fit.compare('rest', n_draws=2)", compare(fit, "rest", n_draws = 2))
+  race(
+    named("find_biomarkers"), "lt.find_biomarkers(trial, **arms, n_jobs=1, random_state=0)",
+    find_biomarkers(outcome ~ ., trial, "arm", "placebo", n_jobs = 1, random_state = 0)
+  )
+}

@@ -9,12 +9,28 @@ from latentia.numerics.chunks import chunks
 
 Array = NDArray[Any]
 
+_Z = 1.959963984540054
+
+
+def _life_table(times: Array, censored: Array) -> tuple[Array, Array, Array]:
+    """From time 0 on: each time, its events, and the number at risk."""
+    distinct, place, counts = np.unique(times, return_inverse=True, return_counts=True)
+    events, at_risk = np.bincount(place, ~censored), counts[::-1].cumsum()[::-1]
+    return np.append(0, distinct), np.append(0, events), np.append(1, at_risk)
+
 
 def kaplan_meier(times: Array, censored: Array) -> tuple[Array, Array]:
     """The times from 0 on, and the share without an event just after each."""
-    distinct, place, counts = np.unique(times, return_inverse=True, return_counts=True)
-    hazard = np.bincount(place, ~censored) / counts[::-1].cumsum()[::-1]
-    return np.append(0, distinct), np.append(1, np.cumprod(1 - hazard))
+    steps, events, at_risk = _life_table(times, censored)
+    return steps, np.cumprod(1 - events / at_risk)
+
+
+def survival_band(times: Array, censored: Array) -> tuple[Array, Array]:
+    """That share's pointwise 95% limits, from Greenwood's variance on the log–log scale."""
+    (_, events, at_risk), free = _life_table(times, censored), kaplan_meier(times, censored)[1]
+    with np.errstate(all="ignore"):
+        error = np.sqrt(np.cumsum(events / at_risk / (at_risk - events))) / -np.log(free)
+        return free ** np.exp(_Z * error), free ** np.exp(-_Z * error)
 
 
 def concordance(times: Array, censored: Array, risk: Array, strata: Array) -> tuple[float, float]:

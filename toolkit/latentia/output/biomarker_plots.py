@@ -93,7 +93,7 @@ def _curves(
         survival_curves(axis, times, censored, arms)
         axis.set_title(label(title, 48, 2), fontsize=10)
     figure.supxlabel(name, fontsize=10)
-    figure.supylabel("Without an event", fontsize=10)
+    figure.supylabel("Without an event, with 95% band", fontsize=10)
     return figure
 
 

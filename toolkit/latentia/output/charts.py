@@ -9,7 +9,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentForma
 
 from latentia.contracts import Array
 from latentia.contracts.errors import counted
-from latentia.numerics.survival import kaplan_meier
+from latentia.numerics.survival import kaplan_meier, survival_band
 from latentia.output.drawing import (
     COLOURS,
     GREY,
@@ -109,7 +109,7 @@ def forest(
 
 
 def survival_curves(axis: Any, times: Array, censored: Array, groups: Mapping[str, Array]) -> None:
-    """Kaplan–Meier curves of the rows in each group, above the numbers still at risk."""
+    """Kaplan–Meier curves of each group, with 95% bands, above the numbers still at risk."""
     end = np.nanmax(times) or 1
     ticks = [t for t in MaxNLocator(6, steps=[1, 2, 5]).tick_values(0, end) if 0 <= t <= end]
     for k, (name, rows) in enumerate(groups.items()):
@@ -117,6 +117,7 @@ def survival_curves(axis: Any, times: Array, censored: Array, groups: Mapping[st
         text = f"{label(name, 20)}: {counted(int((~lost).sum()), 'event')} in {len(own):,}"
         steps, free = kaplan_meier(own, lost)
         axis.step(steps, free, where="post", color=colour, linestyle=LINES[k], label=text)
+        axis.fill_between(steps, *survival_band(own, lost), step="post", fc=colour, alpha=0.15)
         marks = np.unique(own[lost])
         axis.plot(marks, free[steps.searchsorted(marks, "right") - 1], "|", color=colour, ms=4)
         for tick in ticks:

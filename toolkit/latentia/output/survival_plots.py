@@ -24,7 +24,7 @@ def risk_groups(fit: RiskFit) -> Picture:
     groups = {name: third == k for k, name in enumerate(_THIRDS) if (third == k).any()}
     figure, (axis,) = panels(height=4.2)
     survival_curves(axis, fit.times, fit.censored, groups)
-    axis.set(xlabel="Time", ylabel="Without an event")
+    axis.set(xlabel="Time", ylabel="Without an event, with 95% band")
     return figure
 
 
