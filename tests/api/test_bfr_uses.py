@@ -126,6 +126,28 @@ def test_an_outcome_that_shaped_the_factors_is_refused(cohort):
         model.survival(time.rename("months"), event)
 
 
+@pytest.mark.filterwarnings("ignore:Fitted as counts")
+@pytest.mark.parametrize("digits", [0, 3])
+def test_it_is_known_without_its_name_too(cohort, digits):
+    truth, _, time, event = cohort
+    days = (30 * time).round(digits).mask(np.arange(len(time)) == 5)
+    model = cases.fit(replace(truth, X=truth.X.assign(days=days)))
+    with pytest.raises(lt.InputError, match="'days' helped to shape"):
+        model.survival(days.to_numpy(), event)
+
+
+@pytest.mark.filterwarnings("ignore:Most measurements are strongly skewed")
+def test_folds_read_skewed_data_as_the_final_fit_does(studies):
+    X = np.exp(studies.X.iloc[:, :20]).assign(flag=studies.X.iloc[:, 21] > 0)
+    choice = lt.choose_bfr(X, {"n_factors": [2]}, n_folds=2, random_state=0)
+    by_hand = [
+        lt.BFR(2, types=choice.best.types_).fit(X[~out]).score_samples(X[out])
+        for out in (choice.folds == fold for fold in (1, 2))
+    ]
+    assert choice.best.types_["x1"] == "positive"
+    assert choice.table["log_density"][0] == pytest.approx(pd.concat(by_hand).mean())
+
+
 @pytest.mark.filterwarnings("ignore:The chains disagree", "ignore:.*are constant")
 def test_awkward_new_batches(studies, design):
     X, old = studies.X.assign(silent=0.0), studies.batch != "study3"

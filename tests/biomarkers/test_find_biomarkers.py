@@ -241,3 +241,8 @@ def test_the_seed_does_not_move_a_markers_own_p_value():
     assert (
         first.predictive["p_value"].sort_index().equals(second.predictive["p_value"].sort_index())
     )
+
+
+def test_arms_held_as_floats_are_named_as_typed():
+    table = TRUTH.table.assign(arm=(TRUTH.table["arm"] == "drug") * 1.0)
+    assert "Overall effect of 1 on outcome" in find(table, control=0).summary()

@@ -6,6 +6,7 @@ from typing import Any, get_origin
 import numpy as np
 import pandas as pd
 
+from latentia.data.labels import as_whole
 from latentia_r.plugins import plugin
 from latentia_r.session.samples import PER_SAMPLE, named_columns
 from latentia_r.values import Converter
@@ -26,8 +27,8 @@ class FromR(Converter):
             case pd.Series() if not pd.api.types.is_numeric_dtype(option):
                 return option.to_dict()
             case np.ndarray(ndim=1) | pd.api.extensions.ExtensionArray():
-                return list(map(_whole, option.tolist()))
-        return _whole(option)
+                return list(map(as_whole, option.tolist()))
+        return as_whole(option)
 
     def _column_from_r(self, column: RValue) -> Any:
         """No model takes a column of lists. A column of bare NAs has no type yet."""
@@ -47,7 +48,3 @@ class FromR(Converter):
             return named_columns(option)
         several = get_origin(annotation) in (Sequence, Iterable, list)
         return [option] if several and not isinstance(option, list) else option
-
-
-def _whole(value: Any) -> Any:
-    return int(value) if isinstance(value, float) and value.is_integer() else value

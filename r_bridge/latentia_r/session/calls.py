@@ -4,7 +4,6 @@ import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from functools import lru_cache, partial
 from inspect import Parameter, Signature, signature
 from io import BytesIO
@@ -15,7 +14,7 @@ import pandas as pd
 
 import latentia
 from latentia.contracts import InputError, LatentiaWarning, Plugin
-from latentia.contracts.errors import listing
+from latentia.contracts.errors import hint, listing
 from latentia.data.labels import align
 from latentia.output.atomic import replacing
 from latentia_r.session.arguments import FromR
@@ -119,8 +118,8 @@ def _rows_in(stored: RValue) -> dict[str, RValue]:
 def _refuse_unknown(named: dict[str, RValue], options: list[str]) -> None:
     options = [option for option in options if option not in ("self", "X", "y", "trial")]
     for key in named.keys() - {*options, "X", "trial"}:
-        hint = "".join(f" Did you mean '{name}'?" for name in get_close_matches(key, options, n=1))
-        raise InputError(f"There is no option '{key}'.{hint} Options: {listing(options, 40)}.")
+        choices = f"{hint(key, options)}Options: {listing(options, 40)}."
+        raise InputError(f"There is no option '{key}'. {choices}")
 
 
 def _bound(expected: Signature, unnamed: list[RValue], named: dict[str, RValue]) -> dict[str, Any]:

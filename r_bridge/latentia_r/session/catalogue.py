@@ -53,12 +53,9 @@ def _help(target: Any) -> str:
 
 
 def plugins() -> pd.DataFrame:
-    catalogue = discover()
-    clashes = {catalogue.clash(offer.kind, offer.plugin.name) for offer in catalogue.offers}
-    for problem in [*filter(None, clashes), *catalogue.failures]:
+    for problem in discover().problems():
         warnings.warn(problem, LatentiaWarning, stacklevel=1)
-    rows = sorted((o.kind, o.plugin.name, o.source, o.plugin.summary) for o in catalogue.offers)
-    return pd.DataFrame(rows, columns=["kind", "name", "source", "summary"])
+    return pd.DataFrame(discover().rows(), columns=["kind", "name", "source", "summary"])
 
 
 _OWN = {"describe": describe, "plugins": plugins}

@@ -1,9 +1,8 @@
 """What every result can do: describe itself, be saved, be plotted, and write a report."""
 
-import numbers
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from inspect import signature
 from os import PathLike
@@ -14,9 +13,9 @@ import pandas as pd
 import scipy
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from tqdm import tqdm
 
 import latentia
+from latentia.api.arguments import one_of
 from latentia.contracts import InputError, LatentiaWarning, Plugin
 from latentia.contracts.registry import kind_of
 from latentia.output.archive import Place, write_archive
@@ -166,44 +165,3 @@ class Estimator(BaseEstimator, Result):
         if not labelled or names.inferred_type != "string":
             raise AttributeError("The columns of X had no names.")
         return names.to_numpy(dtype=object)
-
-
-def progress_bar(show: bool | None, unit: str, total: int | None = None) -> tqdm:
-    """None shows it on a terminal only. A quick job never shows it."""
-    hidden = None if show is None else not show
-    return tqdm(total=total, unit=f" {unit}", disable=hidden, delay=0.5, leave=False)
-
-
-def whole_number(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or float(value) % 1:
-        raise InputError(f"{name} must be a whole number, not {value!r}.")
-    if float(value) < least:
-        raise InputError(f"{name} must be at least {least}, not {value}.")
-    return int(value)  # type: ignore[call-overload]
-
-
-def proportion(name: str, value: Any) -> float:
-    if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
-        raise InputError(f"{name} must be between 0 and 1, not {value!r}.")
-    return float(value)
-
-
-def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:
-    if not isinstance(value, str | bool | np.bool_ | None) or value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
-    return value
-
-
-def seed_of(random_state: Any) -> int | None:
-    """A number that can be saved in place of a generator."""
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31 - 1))
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31 - 1))
-    return None if random_state is None else whole_number("random_state", random_state, 0)
-
-
-def fresh_seed(random_state: Any) -> int:
-    """The same, but never None: even an unseeded fit records how to repeat it."""
-    seed = seed_of(random_state)
-    return int(np.random.default_rng().integers(2**31 - 1)) if seed is None else seed

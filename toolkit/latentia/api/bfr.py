@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import TransformerMixin
 
-from latentia.api.base import fresh_seed, one_of, seed_of, whole_number
+from latentia.api.arguments import fresh_seed, one_of, seed_of, whole_number
 from latentia.api.factor_results import FactorResults
 from latentia.api.schedule import scheduled
 from latentia.api.start_values import start_values

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from latentia.api.base import Plots, Result, fresh_seed, one_of, part, proportion
+from latentia.api.arguments import fresh_seed, one_of, proportion
+from latentia.api.base import Plots, Result, part
 from latentia.api.cibp import CIBP
 from latentia.api.schedule import scheduled
 from latentia.biomarkers.analysis import analyse
@@ -16,9 +17,8 @@ from latentia.biomarkers.study import Roles, read_study
 from latentia.biomarkers.tables import Wording
 from latentia.contracts import OutcomeModel, PluginError
 from latentia.contracts.registry import resolve
-from latentia.data.frames import as_table
+from latentia.data.frames import as_table, names_in
 from latentia.data.mixed import read_choices
-from latentia.data.trial import names_in
 from latentia.features.chains import check_size
 
 if TYPE_CHECKING:

@@ -9,17 +9,20 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import ParameterGrid
 
-from latentia.api.base import Plots, Result, fresh_seed, part, progress_bar, whole_number
+from latentia.api.arguments import fresh_seed, whole_number
+from latentia.api.base import Plots, Result, part
 from latentia.api.bfr import BFR
-from latentia.api.schedule import job_count
+from latentia.api.schedule import job_count, progress_bar
 from latentia.contracts import Array, InputError, Plugin
 from latentia.contracts.errors import counted, listing
-from latentia.data.annotated import design_of, stored_matrix
+from latentia.data.annotated import design_of
 from latentia.data.design import learn_design
 from latentia.data.labels import align
 from latentia.data.mixed import read_choices
-from latentia.data.samples import Samples, learn_samples
+from latentia.data.rows import Rows
+from latentia.data.stored import Stored
 from latentia.factors.choice import Ranking, rank
+from latentia.factors.learn import Training
 from latentia.sampling.folds import scorable, stratified_folds
 from latentia.sampling.jobs import Watch, run_jobs
 
@@ -132,23 +135,23 @@ class _Rows:
 
     @classmethod
     def of(cls, X: Any, given: tuple[Any, ...], settings: dict[str, Any]) -> "_Rows":
-        types, labels, plugins = settings.get("types"), list[Array](), list[Plugin]()
-        if (stored := stored_matrix(X)) is not None:
-            X, index, labelled = stored.as_dask(), stored.samples, stored.labelled
-        else:
-            samples = learn_samples(X, types, settings.get("events"), given[2])[0]
-            X, index, labelled = samples.table, samples.table.index, samples.labelled
-            if samples.typed is not None:
-                types, plugins = _types(samples, types), samples.typed.plugins
-                for block, cells in zip(samples.typed.blocks, samples.typed.cells, strict=True):
-                    labels += list(cells.values.T) if block.likelihood.labels != "none" else []
+        types, events, labels = settings.get("types"), settings.get("events"), list[Array]()
+        data = Training.read(X, types, events, given[2])
+        index, labelled = data.index, data.labelled
         design = learn_design(given[0], given[1], index, labelled)[1]
+        if types is None:
+            data = data.unskewed(X, design, events, given[2])
+        X = data.source.as_dask() if isinstance(data.source, Stored) else data.source.table
+        if data.typed is not None:
+            types = _types(X, data.typed, types)
+            for block, cells in zip(data.typed.blocks, data.typed.cells, strict=True):
+                labels += list(cells.values.T) if block.likelihood.labels != "none" else []
         parts = [None if value is None else align(value, index, labelled, "") for value in given]
         for _, column in parts[1].items() if parts[1] is not None else ():
             if column.nunique() == 2 or not pd.api.types.is_numeric_dtype(column):
                 labels.append(pd.factorize(column)[0])
         labels.insert(0, design.batch)
-        return cls(X, parts, labels, types, plugins)
+        return cls(X, parts, labels, types, data.plugins)
 
     def score(self, job: tuple[dict[str, Any], Array], watch: Watch) -> tuple[Array, int]:
         params, out = job
@@ -161,8 +164,7 @@ class _Rows:
         return self.X[rows], batch, covariates, size
 
 
-def _types(samples: Samples, chosen: Any) -> dict[Any, Any]:
+def _types(table: pd.DataFrame, typed: Rows, chosen: Any) -> dict[Any, Any]:
     """Fixed for all folds, since a count with few values could look binary in one of them."""
-    assert samples.typed is not None
-    found = {c.name: c.likelihood for block in samples.typed.blocks for c in block.columns}
-    return found | read_choices(samples.table, chosen)
+    found = {c.name: c.likelihood for block in typed.blocks for c in block.columns}
+    return found | read_choices(table, chosen)

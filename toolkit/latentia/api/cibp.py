@@ -5,25 +5,19 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from latentia.api.base import (
-    Plots,
-    Result,
-    fresh_seed,
-    part,
-    progress_bar,
-    proportion,
-    whole_number,
-)
+from latentia.api.arguments import fresh_seed, proportion, whole_number
+from latentia.api.base import Plots, Result, part
 from latentia.api.feature_model import FeatureModel
+from latentia.api.schedule import progress_bar
 from latentia.biomarkers.compare import Differences, compare, data_kind
 from latentia.biomarkers.subpopulations import Partitions
 from latentia.contracts import InputError, PluginError, TwoSampleTest
 from latentia.contracts.limits import require_memory
 from latentia.contracts.registry import resolve
-from latentia.data.frames import as_table
+from latentia.data.frames import as_table, names_in
 from latentia.data.mixed import learn_schema, left_out_notes, read_choices
 from latentia.data.rows import Rows
-from latentia.data.trial import names_in, read_arms, require_both_arms
+from latentia.data.trial import read_arms, require_both_arms
 from latentia.features.case_control import TrialFit, fit_two_stages
 from latentia.features.chains import check_size
 from latentia.features.diagnostics import disagreement

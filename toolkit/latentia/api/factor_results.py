@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from latentia.api.base import Estimator, Plots, one_of, proportion
+from latentia.api.arguments import one_of, proportion
+from latentia.api.base import Estimator, Plots
 from latentia.api.survival import Survival, relate
 from latentia.contracts import Array, InputError
 from latentia.contracts.extras import optional

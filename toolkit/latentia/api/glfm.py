@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import TransformerMixin
 
-from latentia.api.base import fresh_seed, proportion, whole_number
+from latentia.api.arguments import fresh_seed, proportion, whole_number
 from latentia.api.feature_model import FeatureModel
 from latentia.data.frames import as_table, is_labelled
 from latentia.data.matrix import positions_of

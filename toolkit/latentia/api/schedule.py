@@ -5,9 +5,16 @@ from contextlib import contextmanager
 from typing import Any
 
 from joblib import effective_n_jobs
+from tqdm import tqdm
 
-from latentia.api.base import progress_bar, whole_number
+from latentia.api.arguments import whole_number
 from latentia.sampling.jobs import Schedule
+
+
+def progress_bar(show: bool | None, unit: str, total: int | None = None) -> tqdm:
+    """None shows it on a terminal only. A quick job never shows it."""
+    hidden = None if show is None else not show
+    return tqdm(total=total, unit=f" {unit}", disable=hidden, delay=0.5, leave=False)
 
 
 def job_count(n_jobs: Any) -> int:

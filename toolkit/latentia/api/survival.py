@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from latentia.api.base import Plots, Result, fresh_seed, part, whole_number
+from latentia.api.arguments import fresh_seed, whole_number
+from latentia.api.base import Plots, Result, part
 from latentia.api.schedule import job_count
 from latentia.biomarkers import risk
 from latentia.contracts import InputError, Outcome, OutcomeModel, PluginError
 from latentia.contracts.errors import counted, listing
 from latentia.contracts.registry import resolve
-from latentia.data.labels import align
+from latentia.data.labels import align, as_numbers
+from latentia.data.matrix import fingerprint
 from latentia.data.trial import read_outcome
 from latentia.factors.result import FactorFit
 from latentia.sampling.jobs import run_jobs
@@ -67,13 +69,6 @@ def relate(fit: FactorFit, time: Any, event: Any, **options: Any) -> Survival:
         raise PluginError(f"'{model.name}' is not an outcome model for survival.")
     if not len(fit.factors):
         raise InputError("The fit has no factors to relate to survival.")
-    if own := [
-        name for v in (time, event) if (name := getattr(v, "name", None)) in list(fit.variables)
-    ]:
-        raise InputError(
-            f"{listing(own)} helped to shape the factors, which would then seem to predict it. "
-            "Fit again without the outcome, and without anything measured after the baseline."
-        )
     times, censored = _read(fit, time, event, options["event_value"])
     known = ~np.isnan(times)
     outcome = Outcome(times, censored, np.zeros(len(times)), fit.design.batch).subset(known)
@@ -114,4 +109,18 @@ def _read(fit: FactorFit, time: Any, event: Any, event_value: Any) -> tuple[Any,
     )
     if table.shape[1] != 2:
         raise InputError("time and event each take one value for each sample.")
+    _refuse_fitted(fit, [getattr(given, "name", None) for given in (time, event)], table.iloc[:, 0])
     return read_outcome(table.set_axis(names, axis=1), *names, event_value, "survival")[1:]
+
+
+def _refuse_fitted(fit: FactorFit, names: list[Any], time: pd.Series) -> None:
+    """An outcome among the variables, known by its name or by the times themselves."""
+    own = fit.variables.isin([name for name in names if name is not None])
+    if fit.fingerprints is not None:
+        mark = fingerprint(as_numbers(time)[0].to_numpy()[:, None])
+        own |= np.abs(fit.fingerprints - mark) < 1e-10 * np.abs(mark)
+    if own.any():
+        raise InputError(
+            f"{listing(fit.variables[own])} helped to shape the factors, which would then seem to "
+            "predict it. Fit again without the outcome, or anything measured after the baseline."
+        )

@@ -9,9 +9,10 @@ import pandas as pd
 from latentia.biomarkers.markers import Marker, code_markers
 from latentia.contracts import Array, InputError, Outcome, OutcomeKind
 from latentia.contracts.errors import counted, listing
+from latentia.data.frames import names_in
 from latentia.data.labels import is_missing, levels_of
 from latentia.data.mixed import left_out_notes, read_choices
-from latentia.data.trial import Arms, Response, names_in, read_arms, read_outcome, require_both_arms
+from latentia.data.trial import Arms, Response, read_arms, read_outcome, require_both_arms
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from latentia.cli.options import Force, OutFolder, Seed, check_outputs
 def demo(out: OutFolder = Path("latentia-demo"), seed: Seed = 0, force: Force = False) -> None:
     """Run both analyses on simulated data whose truth is known."""
     from latentia import simulate_studies, simulate_trial
-    from latentia.api.base import whole_number
+    from latentia.api.arguments import whole_number
     from latentia.contracts.errors import listing
     from latentia.output.tables import write_csv
 

@@ -1,7 +1,6 @@
 """Options and checks that the commands share."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -49,18 +48,14 @@ def columns_named(table: Any, names: str, option: str, file: Path) -> list[str]:
 
 def column_named(table: Any, name: str, option: str, file: Path) -> str:
     """The column with this name or, failing that, with this name in another case."""
-    from latentia.contracts.errors import InputError, listing
+    from latentia.contracts import InputError
+    from latentia.data.frames import names_in
 
     known, plain = list(table.columns), name.strip().lower()
     found = [c for c in known if c == name] or [c for c in known if c.lower() == plain]
     if len(found) > 1:
         raise InputError(f"{file.name} has more than one column named '{name}'. Rename one.")
-    if not found:
-        lower = {column.lower(): column for column in known}
-        close = get_close_matches(plain, lower, n=1)
-        hint = f"Did you mean '{lower[close[0]]}'?" if close else f"It has {listing(known, 20)}."
-        raise InputError(f"{option}: {file.name} has no column '{name}'. {hint}")
-    return found[0]
+    return names_in(table, found or [name], option, file.name)[0]
 
 
 def named_pairs(table: Any, text: str, option: str, file: Path) -> dict[str, str]:

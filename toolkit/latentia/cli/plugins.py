@@ -17,11 +17,9 @@ def plugins(
         print(pairings.grid())
         return
     catalogue = discover()
-    rows = [("KIND", "NAME", "FROM", "SUMMARY")]
-    rows += sorted((o.kind, o.plugin.name, o.source, o.plugin.summary) for o in catalogue.offers)
+    rows = [("KIND", "NAME", "FROM", "SUMMARY"), *catalogue.rows()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
-    clashes = {catalogue.clash(offer.kind, offer.plugin.name) for offer in catalogue.offers}
-    for problem in [*sorted(filter(None, clashes)), *catalogue.failures]:
+    for problem in catalogue.problems():
         print(f"Problem: {problem}", file=sys.stderr)

@@ -1,6 +1,7 @@
 """The errors and the warning that latentia raises."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 
 class InputError(ValueError):
@@ -29,3 +30,10 @@ def listing(items: Iterable[object], most: int = 5) -> str:
     items = list(items)
     shown = ", ".join(f"'{item}'" for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def hint(name: object, known: Iterable[object]) -> str:
+    """Such as "Did you mean 'age'? ", or nothing if no name is close."""
+    spelt = {str(option).lower(): option for option in known}
+    close = get_close_matches(str(name).strip().lower(), spelt, n=1)
+    return f"Did you mean '{spelt[close[0]]}'? " if close else ""

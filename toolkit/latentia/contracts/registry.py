@@ -1,7 +1,6 @@
 """Find installed plugins, and turn a name into one."""
 
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import pluggy
 
 from latentia.contracts import hooks
-from latentia.contracts.errors import PluginError, listing
+from latentia.contracts.errors import PluginError, hint, listing
 from latentia.contracts.likelihood import Likelihood
 from latentia.contracts.plugin import Plugin
 from latentia.contracts.prior import Prior
@@ -47,6 +46,14 @@ class Catalogue:
             f"The {kind} name '{name}' is claimed more than once, by {listing(sources)}. "
             "Uninstall one, or pass the plugin object in place of its name."
         )
+
+    def rows(self) -> list[tuple[str, str, str, str]]:
+        """Each plugin's kind, name, source and summary."""
+        return sorted((o.kind, o.plugin.name, o.source, o.plugin.summary) for o in self.offers)
+
+    def problems(self) -> list[str]:
+        clashes = {self.clash(offer.kind, offer.plugin.name) for offer in self.offers}
+        return [*sorted(filter(None, clashes)), *self.failures]
 
 
 @cache
@@ -102,8 +109,7 @@ def resolve(kind: str, choice: object) -> Any:
     known = {o.plugin.name: o.plugin for o in catalogue.offers if o.kind == kind}
     if choice in known:
         return known[choice]
-    hint = [f"Did you mean '{name}'?" for name in get_close_matches(choice.lower(), known, n=1)]
-    installed = f"Installed: {', '.join(sorted(known)) or 'none'}."
+    installed = f"{hint(choice, known)}Installed: {', '.join(sorted(known)) or 'none'}."
     raise PluginError(
-        " ".join([f"There is no {kind} named '{choice}'.", *hint, installed, *catalogue.failures])
+        " ".join([f"There is no {kind} named '{choice}'.", installed, *catalogue.failures])
     )

@@ -8,9 +8,8 @@ import pandas as pd
 
 from latentia.contracts import InputError
 from latentia.contracts.extras import optional
-from latentia.data.frames import is_anndata
+from latentia.data.frames import is_anndata, names_in
 from latentia.data.stored import Stored, is_stored
-from latentia.data.trial import names_in
 
 SUFFIXES = ".h5ad", ".zarr"
 _MOST_CELLS_IN_MEMORY = 1e8

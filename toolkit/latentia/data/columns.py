@@ -24,7 +24,10 @@ LETTERS = {"g": "real", "p": "positive", "n": "count", "o": "ordinal", "c": "cat
 """The codes of the original GLFM software."""
 MOST_LEVELS = 60
 _ID_NAME = re.compile(r"(?i)(^|[\W_])(u?subj|pat(ient)?|sample)?id$|^(unnamed: 0)?$")
-_DATE = r"\d{4}-\d\d-\d\d.*|\d{1,2}[./-](\d{1,2}|[A-Za-z]{3})[./-]\d{2,4}|\d\d[A-Za-z]{3}\d{4}"
+_DATE = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?.*|\d\d?[./-](\d\d?|[A-Za-z]{3})[./-]\d{2,4}( \d\d?:\d\d.*)?"
+    r"|\d\d? ?[A-Za-z]{3,9} ?\d{4}|[A-Za-z]{3,9} \d\d?, \d{4}"
+)
 _NUMBERED = re.compile(r"(\D*?)\b(I{1,3}|IV|VI{0,3})\b([A-Ca-c]?)|(\D*)(\d+)([A-Ca-c]?)")
 _ROMAN = ["I", "II", "III", "IV", "V", "VI", "VII", "VIII"]
 

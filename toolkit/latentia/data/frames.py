@@ -3,6 +3,7 @@
 The messages include the phrases that scikit-learn's own estimators use for the same faults.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from latentia.contracts import InputError
-from latentia.contracts.errors import listing
+from latentia.contracts.errors import hint, listing
 from latentia.contracts.limits import require_memory
 from latentia.data.stored import Stored, is_stored
 
@@ -79,3 +80,14 @@ def as_table(X: Any) -> pd.DataFrame:
         repeated = table.columns[table.columns.duplicated()].unique()
         raise InputError(f"More than one column is named {listing(repeated)}. Rename them.")
     return table
+
+
+def names_in(table: pd.DataFrame, names: Any, option: str, owner: str = "the table") -> list[Any]:
+    """None, one column name or several, as a list."""
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    names = list(names) if several else [] if names is None else [names]
+    for name in names:
+        if name not in table:
+            choices = hint(name, table).strip() or f"It has {listing(table, 20)}."
+            raise InputError(f"{option}: {owner} has no column '{name}'. {choices}")
+    return list(dict.fromkeys(names))

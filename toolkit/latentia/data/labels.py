@@ -13,7 +13,9 @@ from latentia.contracts.errors import listing
 
 MISSING_MARKS = ("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", ".", "?")
 """Text that stands for a missing value. "None" and "-" are often real labels, so are not here."""
-_DRESSED_NUMBER = r"[-+$€£]?(\d{1,3}([,' \xa0]\d{3})+|\d+)([.,]\d+)?( ?%| [^\d\s]{1,8})?"
+_DRESSED_NUMBER = (
+    r"\(?[-+$€£<>]? ?(\d{1,3}([,' \xa0]\d{3})+|\d+)([.,]\d+)?( ?%| [^\d\s]{1,8}|[-)])?"
+)
 
 
 def is_missing(values: pd.Series) -> pd.Series:
@@ -21,6 +23,11 @@ def is_missing(values: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(values) or isinstance(values.dtype, pd.CategoricalDtype):
         return values.isna()
     return values.isna() | values.astype(str).str.strip().isin(MISSING_MARKS)
+
+
+def as_whole(value: Any) -> Any:
+    """1.0 as 1. R, and a column with gaps, hold whole numbers as floats."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def as_text(value: object) -> str:
@@ -108,15 +115,16 @@ def codes_of(values: pd.Series, levels: pd.Index, what: str, remedy: str) -> NDA
 
 
 def check_spellings(levels: pd.Index, what: str) -> None:
-    """Refuse labels that differ only in case or spaces."""
+    """Refuse labels that differ only in case, spaces or a closing stop."""
     spellings = defaultdict(list)
     for level in levels:
-        spellings[" ".join(normalize("NFKC", str(level)).casefold().split())].append(level)
+        words = normalize("NFKC", str(level)).casefold().split()
+        spellings[" ".join(words).rstrip(".,;")].append(level)
     for group in spellings.values():
         if len(group) > 1:
             raise InputError(
-                f"{what} has labels that differ only in case, spaces or type: {listing(group)}. "
-                "Spell them alike, or rename them if they really differ."
+                f"{what} has labels that differ only in case, spaces, stops or type: "
+                f"{listing(group)}. Spell them alike, or rename them if they really differ."
             )
 
 
@@ -128,8 +136,9 @@ def refuse_mostly_numeric(values: pd.Series, what: str) -> None:
             f"{what} holds numbers, except for {listing(words.unique())} in the rows "
             f"{listing(words.index)}. Correct those cells, or make the column a categorical."
         )
-    if words.nunique() > 10 and words.astype(str).str.fullmatch(_DRESSED_NUMBER).mean() > 0.5:
+    many = len(words) and words.nunique() + numbers.nunique() > 10
+    if many and words.astype(str).str.fullmatch(_DRESSED_NUMBER).mean() > 0.5:
         raise InputError(
-            f"{what} holds numbers written with units or separators, such as "
+            f"{what} holds numbers written with units, separators or brackets, such as "
             f"{listing(words.unique(), 3)}. Write them as plain numbers, or leave it out."
         )

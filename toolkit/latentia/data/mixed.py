@@ -13,6 +13,7 @@ from latentia.contracts import Array, Cells, InputError, Likelihood, Parameters
 from latentia.contracts.errors import listing
 from latentia.data.columns import LETTERS, Column, learn_column, unusable
 from latentia.data.events import read_events
+from latentia.data.frames import names_in
 
 
 @dataclass(frozen=True)
@@ -122,11 +123,8 @@ def read_roles(table: pd.DataFrame, types: Any, events: Any) -> tuple[dict, dict
     events = {
         k: tuple(v) if isinstance(v, tuple | list) else (v, None) for k, v in (events or {}).items()
     }
-    named = [*choices, *events, *(source for source, _ in events.values())]
-    if unknown := [name for name in named if name not in table]:
-        raise InputError(
-            f"The table has no column {listing(unknown)}. It has {listing(table, 20)}."
-        )
+    names_in(table, choices, "types")
+    names_in(table, [*events, *(source for source, _ in events.values())], "events")
     return choices, events
 
 

@@ -1,8 +1,6 @@
 """Read a trial's arms and outcome."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,8 @@ from latentia.contracts import Array, InputError, OutcomeKind
 from latentia.contracts.errors import counted, listing
 from latentia.data.columns import learn_column, numbers_in
 from latentia.data.events import plain, read_events
-from latentia.data.labels import as_numbers, is_missing, levels_of
+from latentia.data.frames import names_in
+from latentia.data.labels import as_numbers, as_whole, is_missing, levels_of
 
 _LEAST_IN_AN_ARM = 5
 
@@ -38,18 +37,6 @@ class Response:
     """As it was given."""
 
 
-def names_in(table: pd.DataFrame, names: Any, option: str) -> list[Any]:
-    """None, one column name or several, as a list."""
-    several = isinstance(names, Iterable) and not isinstance(names, str)
-    names = list(names) if several else [] if names is None else [names]
-    for name in names:
-        if name not in table:
-            close = get_close_matches(str(name), list(map(str, table)), n=1)
-            hint = f"Did you mean '{close[0]}'?" if close else f"It has {listing(table, 20)}."
-            raise InputError(f"{option}: the table has no column '{name}'. {hint}")
-    return list(dict.fromkeys(names))
-
-
 def read_arms(
     table: pd.DataFrame, arm: Any, control: Any, treated: Any
 ) -> tuple[Arms, Array, list[str]]:
@@ -57,7 +44,8 @@ def read_arms(
     if len(names_in(table, arm, "arm")) != 1:
         raise InputError("arm must be the name of one column.")
     gaps = is_missing(table[arm]).to_numpy()
-    levels = {plain(level): level for level in levels_of(table[arm][~gaps], f"The arm '{arm}'")}
+    found = levels_of(table[arm][~gaps], f"The arm '{arm}'")
+    levels = {plain(level): as_whole(level) for level in found}
     for option, label in (("control", control), ("treated", treated)):
         if (label is not None or option == "control") and plain(label) not in levels:
             raise InputError(
@@ -139,7 +127,7 @@ def _binary(column: pd.Series, chosen: Any) -> tuple[Response, Array, Array]:
         if chosen is not None:
             raise
         second = True
-    response = Response(column.name, "binary", None, labels[int(second)], chosen)
+    response = Response(column.name, "binary", None, as_whole(labels[int(second)]), chosen)
     return response, values if second else 1 - values, np.zeros(len(values), dtype=bool)
 
 

@@ -115,6 +115,7 @@ def learn(
         n_seen=found.n_seen,
         draws=found.draws,
         seed=seed,
+        fingerprints=None if isinstance(source, Stored) else source.fingerprints(),
     )
     if isinstance(source, Stored):
         fit = replace(fit, scores=StoredPrediction(fit, source, design, None).scores)

@@ -36,6 +36,8 @@ class FactorFit:
     """Observed cells for each batch and column, unless all were plain numbers."""
     draws: FactorDraws | None = None
     seed: int = 0
+    fingerprints: Array | None = None
+    """Of the variables, to know an outcome among them. None if they were read in chunks."""
 
     @cached_property
     def _columns(self) -> tuple[pd.Index, NDArray[np.intp]]:

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from latentia.contracts import Array, InputError
-from latentia.data.trial import names_in
+from latentia.data.frames import names_in
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
 """Okabe and Ito's palette, which colour-blind readers can tell apart."""
