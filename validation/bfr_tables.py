@@ -53,10 +53,10 @@ def _rank(model: lt.BFR) -> int:
 
 def sequencing(sheet: Sheet) -> None:
     """Negative binomial counts at depths that differ tenfold, against log counts per million."""
-    for level in (3, 30, 300):
+    for level in (0.3, 3, 30, 300):
         found = []
         for seed in seeds(sheet, 3):
-            truth = lt.simulate_studies(150, 300, 4, random_state=seed)
+            truth = lt.simulate_studies(150, 2000, 4, random_state=seed)
             counts, depth = cases.with_counts(truth, level, seed)
             model = lt.BFR().fit(counts.X, size_factor=depth, **cases.design_of(truth))
             logged = cases.fit(replace(counts, X=np.log1p(counts.X.div(depth, axis=0))))
@@ -68,5 +68,5 @@ def sequencing(sheet: Sheet) -> None:
         ours, theirs, rank, other_rank, leak = np.mean(found, axis=0)
         name = f"typical count {level}"
         sheet.show(f"{name}: recovered, as counts and as logs", f"{ours:.3f}, {theirs:.3f}")
-        sheet.show(f"{name}: factors, of 4", f"{rank:.1f}, {other_rank:.1f}")
+        sheet.check(f"{name}: factors (as logs, {other_rank:.1f})", rank, least=4, most=4.5)
         sheet.check(f"{name}: largest correlation of a factor with depth", leak, most=0.3)

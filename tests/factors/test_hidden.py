@@ -190,3 +190,28 @@ def test_beside_a_size_factor_rare_genes_are_counts_and_ages_are_not():
     with pytest.warns(lt.LatentiaWarning, match="do not grow with size_factor: 'age'"):
         types = lt.BFR().fit(X, size_factor=depth).types_
     assert (types["rare"], types["age"], types["x1"]) == ("count", "real", "count")
+
+
+def test_depth_is_no_factor_of_low_counts(tmp_path):
+    truth = lt.simulate_studies(240, 2000, 3, n_batches=3, random_state=0)
+    counts, depth = cases.with_counts(truth, 1, 0)
+    X, old, design = counts.X, truth.batch != "study3", cases.design_of(truth)
+    design["size_factor"] = depth
+    model = lt.BFR(types="count").fit(X[old], **design)
+    assert model.n_factors_ == 3
+    assert list(model.coef_) == ["dose", "log(size_factor)", "log(size_factor)^2"]
+    model.save(tmp_path / "fit")
+    model = lt.load(tmp_path / "fit")
+    scores = model.adapt(X[~old], **design).transform(X, **design)
+    assert_allclose(scores[old], model.scores_, atol=1e-5)
+    assert scores.corrwith(np.log(depth)).abs().max() < 0.15
+
+
+def test_a_depth_that_the_design_explains_gets_no_term():
+    truth = lt.simulate_studies(60, 40, 2, random_state=0)
+    counts, depth = cases.with_counts(truth, 30, 0)
+    by_batch = depth.groupby(truth.batch).transform("first")
+    for size, covariates in ((by_batch, truth.covariates), (depth, np.log(depth).rename("dose"))):
+        model = lt.BFR(types="count")
+        model.fit(counts.X, batch=truth.batch, covariates=covariates, size_factor=size)
+        assert list(model.coef_) == ["dose"]

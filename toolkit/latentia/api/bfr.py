@@ -17,6 +17,7 @@ from latentia.contracts import InputError, Prior
 from latentia.contracts.errors import listing
 from latentia.contracts.pairings import prior_for
 from latentia.data.annotated import annotated, design_of, stored_matrix
+from latentia.data.depth import learn_new_sizes, learn_sizes, with_sizes
 from latentia.data.design import Encoding, learn_design
 from latentia.data.frames import is_anndata
 from latentia.data.samples import Samples, read_samples, read_sizes, refuse_new_counts
@@ -125,6 +126,9 @@ class BFR(TransformerMixin, FactorResults):
         encoding, design = learn_design(batch, covariates, data.index, data.labelled)
         if self.types is None:
             data = data.unskewed(X, design, self.events, size_factor)
+        size = None if data.typed is None else data.typed.size
+        encoding = learn_sizes(encoding, design, size)
+        design = with_sizes(encoding, design, size)
         settings = self._settings(prior, data, encoding)
         # Only a fit that draws anything needs a seed of its own.
         seed = (fresh_seed if sampling or data.typed else seed_of)(self.random_state)
@@ -248,7 +252,8 @@ class BFR(TransformerMixin, FactorResults):
         fit, samples = self._fit, self._read(X, size_factor)
         encoding = fit.encoding.extended(batch, samples.table.index, samples.labelled)
         design = encoding.encode(batch, covariates, samples.table.index, samples.labelled)
-        fit = replace(fit, encoding=encoding)
+        encoding = learn_new_sizes(encoding, design, size := samples.size)
+        fit, design = replace(fit, encoding=encoding), with_sizes(encoding, design, size)
         model, shared, notes = fit.model, self._fitted.params["noise"] == "shared", []
         for index in range(len(model.means), design.batch.max() + 1):
             rows = design.batch == index
@@ -277,7 +282,7 @@ class BFR(TransformerMixin, FactorResults):
             return StoredPrediction(fit, stored, design, size)
         samples = self._read(X, size_factor)
         design = fit.encoding.encode(batch, covariates, samples.table.index, samples.labelled)
-        return Prediction(fit, samples, design)
+        return Prediction.of(fit, samples, design)
 
     def _like(self, X: Any, rows: Prediction | StoredPrediction, table: Any) -> Any:
         if not is_anndata(X):

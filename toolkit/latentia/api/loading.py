@@ -17,7 +17,7 @@ from latentia.biomarkers.risk import RiskFit
 from latentia.contracts import InputError, LatentiaWarning, Plugin, PluginError
 from latentia.contracts.registry import kind_of, resolve
 from latentia.data.columns import Column
-from latentia.data.design import Covariate, Design, Encoding
+from latentia.data.design import Covariate, Depth, Design, Encoding
 from latentia.data.mixed import Block, Schema
 from latentia.data.samples import Layout
 from latentia.data.trial import Arms, Response
@@ -36,7 +36,7 @@ _ESTIMATORS: dict[str, Any] = {
 }
 # The names of these classes and of their fields are part of the file format.
 _RECORDS: tuple[type, ...] = (Fitted, FactorFit, FactorModel, Design, Encoding, Covariate)
-_RECORDS += (Layout, FactorDraws, Ranking, RiskFit)
+_RECORDS += (Depth, Layout, FactorDraws, Ranking, RiskFit)
 _RECORDS += (FeatureFit, Schema, Block, Column, Draws, Features)
 _RECORDS += (TrialFit, Arms, Response, Differences, Findings)
 

@@ -1,6 +1,6 @@
 """Batches and covariates: match them to the samples, check them, and encode them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from latentia.data.labels import (
 
 MOST_LEVELS = 50
 """Of a text covariate. More than this is usually an ID or free text."""
+_DEPTH_TERMS = ["log(size_factor)", "log(size_factor)^2"]
 
 
 @dataclass(frozen=True)
@@ -61,18 +62,30 @@ class Covariate:
 
 
 @dataclass(frozen=True)
+class Depth:
+    """Powers of a sample's log size factor, less its batch's mean. See `depth.py`."""
+
+    centres: Array
+    reach: float
+    """The largest departure that was fitted. The curve is flat beyond it."""
+    degree: int
+
+
+@dataclass(frozen=True)
 class Encoding:
     """What a fit learned of its batches and covariates, to encode other samples the same way."""
 
     batches: pd.Index | None
     covariates: list[Covariate]
+    depth: Depth | None = None
 
     @property
     def terms(self) -> list[str]:
-        return [term for covariate in self.covariates for term in covariate.terms]
+        own = [term for covariate in self.covariates for term in covariate.terms]
+        return own + _DEPTH_TERMS[: self.depth.degree if self.depth else 0]
 
     def encode(self, batch: Any, covariates: Any, samples: pd.Index, labelled: bool) -> Design:
-        """The design of new samples."""
+        """The design of new samples, which `with_sizes` completes."""
         labels = _batch_labels(batch, samples, labelled)
         table = _covariate_table(covariates, samples, labelled, [c.name for c in self.covariates])
         if self.batches is not None and labels is None:
@@ -93,7 +106,7 @@ class Encoding:
         found = levels_of(labels, "batch")
         batches = self.batches.append(found[~found.isin(self.batches)])
         check_spellings(batches, "batch")
-        return Encoding(batches, self.covariates)
+        return replace(self, batches=batches)
 
     def _design(self, labels: pd.Series | None, table: pd.DataFrame) -> Design:
         codes = np.zeros(len(table), dtype=np.intp)

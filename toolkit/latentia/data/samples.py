@@ -61,6 +61,10 @@ class Samples:
         return self.matrix.values
 
     @property
+    def size(self) -> Array | None:
+        return None if self.typed is None else self.typed.size
+
+    @property
     def labelled(self) -> bool:
         return self.given is not None
 
