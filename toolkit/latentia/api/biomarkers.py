@@ -31,6 +31,7 @@ MODELS = {
     "survival": "cox",
 }
 N_SWEEPS, N_CHAINS = 400, 2
+_LEAST_SWEEPS, _MANY_PATIENTS = 100, 1000  # more patients pin the weights down in fewer draws
 
 
 class Biomarkers(Result):
@@ -130,7 +131,8 @@ def find_biomarkers(
     if chosen is not None and not isinstance(chosen, OutcomeModel):
         raise PluginError(f"'{chosen.name}' is a two-sample test. model= takes an outcome model.")
     table = as_table(trial)
-    with scheduled(N_SWEEPS, N_CHAINS, n_jobs, progress) as schedule:
+    n_sweeps = max(N_SWEEPS * _MANY_PATIENTS // max(len(table), _MANY_PATIENTS), _LEAST_SWEEPS)
+    with scheduled(n_sweeps, N_CHAINS, n_jobs, progress) as schedule:
         check_size(table.shape, schedule)
         study = read_study(table, roles, chosen.outcome if chosen else None)
         chosen = chosen or resolve("test", MODELS[study.response.kind])
