@@ -228,3 +228,22 @@ def test_reconstruct_gives_each_cell_without_its_noise():
     assert (fitted.filter(like="real") - table.filter(like="real")).std().between(0.85, 1.15).all()
     assert (fitted == table).filter(regex="binary|categorical").mean(axis=None) > 0.75
     assert new.filter(like="real").corrwith(fitted.filter(like="real")).min() > 0.98
+
+
+@pytest.mark.parametrize("column", ["real1", "positive2", "count3"])
+def test_a_number_s_predictive_is_a_distribution_around_its_holders(model, column):
+    found = model.predictive(column, ["feature1"])
+    mass = found * (1 if found.name == "probability" else np.gradient(found.index))
+    held = model.membership_ > 0.5
+    rows = held.index[held["feature1"] & (held.sum(axis=1) == 1)]
+    own = TRUTH.complete.loc[rows, column].astype(float)
+    assert mass.sum() == pytest.approx(1, abs=0.02)
+    assert mass @ found.index == pytest.approx(own.mean(), abs=own.std() / 2)
+    with pytest.raises(lt.InputError, match="A pattern is a 0 or 1"):
+        model.predictive(column, "2")
+
+
+def test_numbers_held_as_text_are_filled_with_text():
+    text = TRUTH.table["count3"].astype("string").fillna("n/a").astype(object)
+    filled = quick(TRUTH.table.assign(count3=text), n_sweeps=10).impute()["count3"]
+    assert filled.str.isdigit().eq(True).all()

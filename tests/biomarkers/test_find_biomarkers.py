@@ -246,3 +246,35 @@ def test_the_seed_does_not_move_a_markers_own_p_value():
 def test_arms_held_as_floats_are_named_as_typed():
     table = TRUTH.table.assign(arm=(TRUTH.table["arm"] == "drug") * 1.0)
     assert "Overall effect of 1 on outcome" in find(table, control=0).summary()
+
+
+def test_a_binary_outcome_names_the_label_that_it_counts():
+    table = lt.simulate_trial(200, 10, n_modules=2, outcome="binary", random_state=0).table
+    table["outcome"] = np.where(table["outcome"], "remitted", "failed")
+    first, second = (find(table, event_value=label) for label in (None, "failed"))
+    assert "outcome being remitted" in first.summary()
+    assert "outcome being failed" in second.summary()
+    estimates = (found.treatment_effect["estimate"] for found in (first, second))
+    assert next(estimates) * next(estimates) == pytest.approx(1)
+    with pytest.raises(lt.InputError, match="is 'cured', but 'outcome' holds"):
+        find(table, event_value="cured")
+
+
+@pytest.mark.parametrize(
+    ("columns", "settings", "message"),
+    [
+        ({"same": 1}, {"adjust": "same"}, "cannot be used, as 'constant'"),
+        ({"site": np.arange(400) % 100}, {"strata": "site"}, "100 coefficients, too many"),
+        ({}, {"model": "welch"}, "is a two-sample test"),
+        ({}, {"model": "linear"}, "A survival model needs event="),
+        ({}, {"treated": "placebo"}, "no arm to compare"),
+    ],
+)
+def test_roles_that_cannot_work_are_refused(columns, settings, message):
+    with pytest.raises(lt.InputError, match=message):
+        find(TRUTH.table.assign(**columns), **settings)
+
+
+def test_a_forced_label_with_gaps_costs_no_patient():
+    sex = np.random.default_rng(0).choice(["f", "m", None], 400)
+    assert find(TRUTH.table.assign(sex=sex), adjust="sex").counts["patients"].sum() == 400

@@ -34,3 +34,23 @@ def test_a_slip_in_a_label_is_refused(slip):
 def test_a_few_dates_are_no_labels(form):
     days = pd.date_range("2020-01-25", periods=3).strftime(form)
     assert schema_of(list(days) * 8).left_out == {"x": "dates or times"}
+
+
+def test_ordered_labels_are_read_by_their_numbers():
+    cells = pd.DataFrame({"t": ["T10", "T2", "T1"] * 4, "s": ["IV", "II", "IIIa"] * 4})
+    schema = learn_schema(cells, "ordinal")[0]
+    assert list(schema.column("t").levels) == ["T1", "T2", "T10"]
+    assert list(schema.column("s").levels) == ["II", "IIIa", "IV"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "message"),
+    [
+        (["1", "2", "3"] * 40, ["1", "2"], "list each once"),
+        (np.arange(120) // 1.5, "categorical", "80 labels, and the limit is 60"),
+        (["low", "mid", "high"] * 40, "ordinal", "order of .* is not known"),
+    ],
+)
+def test_a_type_that_does_not_fit_is_refused(cells, kind, message):
+    with pytest.raises(lt.InputError, match=message):
+        learn_schema(pd.DataFrame({"x": cells}), {"x": kind})

@@ -171,3 +171,11 @@ def test_cox_ignores_what_is_constant_in_a_stratum():
     level, tilted = (family(x, x[..., -1] + slope * stratum) for slope in (0, -40))
     assert_allclose(tilted.residual, level.residual, atol=1e-10)
     assert not tilted.information[0, :3].any()
+
+
+def test_log_rank_is_the_same_for_many_resamples_at_once():
+    rng, test = np.random.default_rng(0), resolve("test", "log_rank")
+    cells = Cells(rng.integers(20, size=(50, 2)) * 1.0, rng.random((50, 2)) < 0.3)
+    first, second = rng.poisson(0.5, (2, 50, 300)) * 1.0
+    few = test.p_values(cells, first[:, :5], second[:, :5])
+    np.testing.assert_allclose(test.p_values(cells, first, second)[:, :5], few)

@@ -28,7 +28,7 @@ _DATE = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?.*|\d\d?[./-](\d\d?|[A-Za-z]{3})[./-]\d{2,4}( \d\d?:\d\d.*)?"
     r"|\d\d? ?[A-Za-z]{3,9} ?\d{4}|[A-Za-z]{3,9} \d\d?, \d{4}"
 )
-_NUMBERED = re.compile(r"(\D*?)\b(I{1,3}|IV|VI{0,3})\b([A-Ca-c]?)|(\D*)(\d+)([A-Ca-c]?)")
+_NUMBERED = re.compile(r"(\D*?)\b(I{1,3}|IV|VI{0,3})([A-Ca-c]?)|(\D*)(\d+)([A-Ca-c]?)")
 _ROMAN = ["I", "II", "III", "IV", "V", "VI", "VII", "VIII"]
 
 

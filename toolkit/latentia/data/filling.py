@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.contracts import Array
-from latentia.data.labels import is_missing
+from latentia.data.labels import as_text, is_missing
 from latentia.data.mixed import Schema
 
 
@@ -36,6 +36,8 @@ def with_cells(column: pd.Series, levels: pd.Index | None, where: Array, values:
         column = column.astype(object)  # an empty column of new rows has no dtype to keep
     elif column.dtype.kind == "O" and new.dtype.kind == "f" and (new % 1 == 0).all():
         new = new.astype(int)
+    if pd.api.types.infer_dtype(column) == "string":  # text that spells numbers stays text
+        new = new.map(as_text)
     cells = column.array.copy()
     cells[where] = new.astype(column.dtype).array
     return cells

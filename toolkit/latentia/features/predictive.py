@@ -59,8 +59,9 @@ def predictive(
         simulated = [
             likelihood.decode(rng.normal(m, sd, (50, len(m))), own) for m, sd, own in draws
         ]
-        low, high = np.quantile(simulated, [0.0005, 0.9995])
-        codes = np.linspace(low, high, _POINTS)
+        # Even steps show the tail of a skewed column, and even shares show its bulk.
+        codes = np.quantile(simulated, np.linspace(0.0005, 0.9995, _POINTS // 2))
+        codes = np.union1d(codes, np.linspace(codes[0], codes[-1], _POINTS // 2))
         codes = np.unique(codes.round()) if likelihood.discrete else codes
         index = pd.Index(codes)
     cells = Cells(codes[:, None], np.zeros((len(codes), 1), dtype=bool))
