@@ -24,7 +24,9 @@ def with_batch(
 ) -> FactorModel:
     """By EM. It has no share in the average, so earlier corrections stay as they were."""
     plain, n_rows = x.shape[1], len(x)
+    x = np.asfortranarray(x)  # as the fitted mean is laid out
     seen = seen_cells(x, typed)
+    gaps = ~seen
     n_seen, known = seen.sum(axis=0), model.batch_shares @ model.noise_variance
     learned = (model.scale > 0) & (n_seen > 1) & (not shared_noise)
     if typed is not None:
@@ -44,12 +46,16 @@ def with_batch(
     for _ in range(_STEPS if typed is None else _STEPS_WITH_LIKELIHOODS):
         # As in a fit, the scores average zero in each batch, and the mean takes the rest.
         residual, spread = _residuals(model, x, typed, scores - scores.mean(axis=0), design)
-        shift = np.where(seen, residual, 0).sum(axis=0) / np.maximum(n_seen, 1)
+        residual[gaps] = 0
+        shift = residual.sum(axis=0) / np.maximum(n_seen, 1)
         model.means[-1] += shift * moves
         if covariance is not None and learned.any():
-            scale, loadings = model.scale[learned], model.loadings[:, learned]
-            squares = ((residual - shift)[:, learned] / scale) ** 2 + spread[:, learned] / scale**2
-            squares = np.where(seen[:, learned], squares, 0).sum(axis=0)
+            residual -= shift
+            residual /= np.where(learned, model.scale, np.inf)
+            residual[gaps] = 0
+            squares = np.einsum("ij,ij->j", residual, residual)[learned]
+            squares += spread[learned] / model.scale[learned] ** 2
+            loadings = model.loadings[:, learned]
             squares += counts[1] * np.einsum("kj,kj->j", loadings, covariance @ loadings)
             # It borrows from the fitted batches as far as it agrees with them.
             with np.errstate(all="ignore"):
@@ -91,11 +97,12 @@ def adaptation_notes(
 def _residuals(
     model: FactorModel, x: Array, typed: Rows | None, scores: Array, design: Design
 ) -> tuple[Array, Array]:
-    """The mean and variance of each cell's residual."""
+    """Each cell's mean residual, and the variances summed over each column's seen cells."""
     mean, plain = model.fitted_mean(scores, design), x.shape[1]
-    spread = np.zeros(mean.shape)
+    spread = np.zeros(mean.shape[1])
     if typed is not None:
         sd = (np.sqrt(model.noise_variance[-1]) * model.scale)[plain:]
         latent = typed.moments(typed.parameters, mean[:, plain:], sd)
-        x, spread[:, plain:] = np.hstack([x, latent.mean]), latent.variance
-    return x - mean, spread
+        x = np.hstack([x, latent.mean])
+        spread[plain:] = latent.variance.sum(axis=0, where=typed.observed)
+    return np.subtract(x, mean, out=mean), spread
