@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from latentia.biomarkers.multiplicity import benjamini_hochberg
 from latentia.contracts import Array, Outcome, OutcomeModel, TermFit
 from latentia.contracts.errors import counted
-from latentia.numerics.survival import concordance
+from latentia.numerics.survival import Z, concordance
 from latentia.sampling.folds import stratified_folds
 
 _SIGNALS = np.geomspace(0.01, 1e4, 37)
@@ -90,13 +89,13 @@ def concordance_of(outcome: Outcome, risk: Array) -> tuple[float, float]:
 def factor_table(
     model: OutcomeModel, outcome: Outcome, scores: Array, overlap: Array, names: pd.Index
 ) -> pd.DataFrame:
-    fit, reach = _one_by_one(model, outcome, scores), ndtri(0.975)
+    fit = _one_by_one(model, outcome, scores)
     estimate, error = fit.estimate[:, 0], fit.standard_error[:, 0]
     return pd.DataFrame(
         {
             "hazard_ratio": np.exp(estimate),
-            "ci_low": np.exp(estimate - reach * error),
-            "ci_high": np.exp(estimate + reach * error),
+            "ci_low": np.exp(estimate - Z * error),
+            "ci_high": np.exp(estimate + Z * error),
             "p_value": fit.p_value,
             "q_value": benjamini_hochberg(fit.p_value),
             "weight": risk_weights(model, outcome, scores, overlap),

@@ -9,8 +9,8 @@ from scipy.special import log_ndtr, ndtri
 
 from latentia.biomarkers.markers import Marker
 from latentia.contracts import Array, Outcome, OutcomeModel
+from latentia.numerics.survival import Z
 
-Z = float(ndtri(0.975))
 COLUMNS = [
     "source",
     "subgroup",

@@ -9,9 +9,10 @@ import pandas as pd
 from latentia.biomarkers.calls import Calls
 from latentia.biomarkers.markers import Marker
 from latentia.biomarkers.modules import Module
-from latentia.biomarkers.subgroups import Z, reported
+from latentia.biomarkers.subgroups import reported
 from latentia.contracts import OutcomeModel
 from latentia.data.trial import Response
+from latentia.numerics.survival import Z
 
 _NAMED = 5
 

@@ -62,15 +62,15 @@ def _haven_column(values: Any, attributes: Mapping[str, Any]) -> Any:
     return _labelled(column.mask(missing), labels).array
 
 
-def _moments(seconds: Any) -> pd.Index:
+def _datetimes(seconds: Any) -> pd.Index:
     return pd.Index(np.ma.filled(seconds * 1e6, np.nan).round().astype("datetime64[us]"))
 
 
 def _rds(path: Path, index: bool) -> pd.DataFrame:
     rdata = optional("rdata", "formats")
     classes = {
-        "Date": lambda days, _: _moments(days * 86400.0),
-        "POSIXct": lambda seconds, _: _moments(seconds),
+        "Date": lambda days, _: _datetimes(days * 86400.0),
+        "POSIXct": lambda seconds, _: _datetimes(seconds),
         "haven_labelled": _haven_column,
     }
     with warnings.catch_warnings(), np.errstate(invalid="ignore"):

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from latentia.numerics.chunks import chunks
 
 Array = NDArray[Any]
 
-_Z = 1.959963984540054
+Z = float(ndtri(0.975))
+"""Standard errors on either side of a 95% interval."""
 
 
 def _life_table(times: Array, censored: Array) -> tuple[Array, Array, Array]:
@@ -30,7 +32,7 @@ def survival_band(times: Array, censored: Array) -> tuple[Array, Array]:
     (_, events, at_risk), free = _life_table(times, censored), kaplan_meier(times, censored)[1]
     with np.errstate(all="ignore"):
         error = np.sqrt(np.cumsum(events / at_risk / (at_risk - events))) / -np.log(free)
-        return free ** np.exp(_Z * error), free ** np.exp(-_Z * error)
+        return free ** np.exp(Z * error), free ** np.exp(-Z * error)
 
 
 def concordance(times: Array, censored: Array, risk: Array, strata: Array) -> tuple[float, float]:
