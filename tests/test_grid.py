@@ -22,8 +22,8 @@ def built_in(kind):
 def planted(kind):
     """One two-valued factor, which both kinds of model can find, behind 24 columns with gaps."""
     rng = np.random.default_rng(0)
-    held = rng.random(120) < 0.4
-    truth = lt.simulate_studies(120, n_batches=0, loadings=np.zeros((24, 1)), random_state=1)
+    held = rng.random(300) < 0.4
+    truth = lt.simulate_studies(300, n_batches=0, loadings=np.zeros((24, 1)), random_state=1)
     truth.X.iloc[:] += 2.0 * np.outer(held, rng.choice([-1, 1], 24))
     mixed, options = cases.with_types(truth, [kind])
     gaps = (rng.random(mixed.X.shape) < 0.05) & ~mixed.X.columns.str.endswith("_event")
@@ -40,7 +40,7 @@ def test_a_cell_of_the_grid(model, method, kind, prior):
     if model == "BFR":
         options |= {"method": method, "n_factors": 1 if method == "em" else 5}
     elif model == "CIBP":
-        table, roles = table.assign(arm=np.arange(120) % 3 == 0), {"arm": "arm", "control": False}
+        table, roles = table.assign(arm=np.arange(300) % 3 == 0), {"arm": "arm", "control": False}
     estimator = getattr(lt, model)(**options)
     if (method, prior) == ("gibbs", "flat"):
         with pytest.raises(lt.InputError, match=f"'flat' is improper, so {model}"):

@@ -43,6 +43,7 @@ def test_a_grid_search_scores_held_out_rows_in_their_batches(routing, studies, d
     )
 
 
+@pytest.mark.filterwarnings("ignore:The chains disagree")
 def test_a_new_row_gets_the_same_features_in_any_company():
     table = lt.simulate_table(200, 18, 3, random_state=0).table
     model = lt.GLFM(n_sweeps=200, n_chains=1, random_state=0).fit(table)

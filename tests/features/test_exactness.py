@@ -60,7 +60,18 @@ def test_the_joint_distribution_is_kept(kind, prior, two_arms):
     assert geweke(kind, prior, REPLICATES, 2, two_arms) < 4
 
 
-# A real column has only gaps to draw, and the row kernel draws those.
+def test_a_wrong_draw_of_the_gaps_is_caught(monkeypatch):
+    """They are all that a real column has to draw, and the row kernel draws them."""
+    honest = sweep.sweep_rows
+
+    def shifting(latent, cells, seen, *others):
+        honest(latent, cells, seen, *others)
+        latent[0, cells[0, seen[0] :]] += 2
+
+    monkeypatch.setattr(sweep, "sweep_rows", shifting)
+    assert geweke("real", "gaussian", REPLICATES // 2, 2) > 4
+
+
 @pytest.mark.parametrize("kind", [kind for kind in LIKELIHOODS if kind != "real"])
 def test_a_wrong_latent_draw_is_caught(monkeypatch, kind):
     spoil(monkeypatch, IntervalLikelihood, "draw_latent", lambda *a: (*a[:5], 0.7 * a[5], a[6]))

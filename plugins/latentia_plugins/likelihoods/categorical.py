@@ -6,6 +6,7 @@ from latentia.contracts import Array, Cells, LatentMoments, Likelihood, Paramete
 
 _QUADRATURE = np.polynomial.legendre.leggauss(24)
 _FINE_QUADRATURE = np.polynomial.legendre.leggauss(36)  # for probabilities that users see
+_UNIT = np.ones((1, 1))
 
 
 class Categorical(Likelihood):
@@ -39,9 +40,9 @@ class Categorical(Likelihood):
 
         widths, mean = parameters["width"], np.ascontiguousarray(mean)
         lower, upper, centre = winners(encoded, widths, np.ascontiguousarray(latent), mean)
-        top = draw_between(lower, upper, centre, np.ones((1, len(widths))), rng)
+        top = draw_between(lower, upper, centre, _UNIT, rng)
         lower, upper = ends_below(encoded, widths, top)
-        return draw_between(lower, upper, mean, np.ones((1, mean.shape[1])), rng)
+        return draw_between(lower, upper, mean, _UNIT, rng)
 
     def moments(
         self, encoded: Array, parameters: Parameters, mean: Array, sd: Array

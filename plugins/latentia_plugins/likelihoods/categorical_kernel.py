@@ -8,21 +8,23 @@ from latentia.contracts import Array
 from latentia.numerics.jit import kernel
 from latentia.numerics.truncated_moments import moments_below
 
+_FLOOR, _CAP = np.array([[0, np.inf], [-np.inf, np.inf]])  # looked up, as a branch would be a guess
+
 
 @kernel
 def winners(codes: Array, widths: Array, latent: Array, mean: Array) -> tuple[Array, Array, Array]:
     """The ends and the mean of each cell's largest value: 0 for the first label, ∞ for a gap."""
     lower, upper, centre = np.empty(codes.shape), np.empty(codes.shape), np.empty(codes.shape)
     for i in range(codes.shape[0]):
-        first = 0
+        first = np.uintp(0)
         for j in range(codes.shape[1]):
             code, rival = codes[i, j], 0.0
             for k in range(widths[j]):
-                rival = max(rival, latent[i, first + k] * (k + 1 != code))
-            lower[i, j] = rival * (code > 0) + (np.inf if code < 0 else 0.0)
-            upper[i, j] = np.inf if code else 0.0
-            centre[i, j] = mean[i, first + max(code - 1, 0)]
-            first += widths[j]
+                rival = max(rival, latent[i, first + np.uintp(k)] * (k + 1 != code))
+            lower[i, j] = rival * (code > 0) + _FLOOR[np.uintp(code < 0)]
+            upper[i, j] = _FLOOR[np.uintp(code != 0)]
+            centre[i, j] = mean[i, first + np.uintp(max(code - 1, 0))]
+            first += np.uintp(widths[j])
     return lower, upper, centre
 
 
@@ -31,13 +33,15 @@ def ends_below(codes: Array, widths: Array, top: Array) -> tuple[Array, Array]:
     """The winner is at the top, and its rivals are below."""
     shape = len(codes), widths.sum()
     lower, upper = np.empty(shape), np.empty(shape)
-    for i in range(codes.shape[0]):
-        first = 0
-        for j in range(codes.shape[1]):
-            for k in range(widths[j]):
-                upper[i, first + k] = top[i, j]
-                lower[i, first + k] = top[i, j] if k + 1 == codes[i, j] else -np.inf
-            first += widths[j]
+    column, label, first = np.empty(shape[1], np.uintp), np.empty(shape[1], np.int32), 0
+    for j in range(len(widths)):
+        for k in range(widths[j]):
+            column[first + k], label[first + k] = j, k + 1
+        first += widths[j]
+    for i in range(shape[0]):
+        for k in range(shape[1]):
+            upper[i, k] = top[i, column[k]]
+            lower[i, k] = min(upper[i, k], _CAP[np.uintp(codes[i, column[k]] == label[k])])
     return lower, upper
 
 

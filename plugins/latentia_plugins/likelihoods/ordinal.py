@@ -53,10 +53,11 @@ class Ordinal(IntervalLikelihood):
         sd: Array,
         rng: np.random.Generator,
     ) -> tuple[Parameters, Array]:
+        from latentia.numerics.uniforms import seed_from
         from latentia_plugins.likelihoods.ordinal_kernels import move_cuts
 
-        cuts, latent = parameters["cuts"].copy(), latent.copy()
-        move_cuts(encoded, cuts, latent, np.ascontiguousarray(mean), rng)
+        latent, mean = np.ascontiguousarray(latent), np.ascontiguousarray(mean)
+        cuts, latent = move_cuts(encoded, parameters["cuts"], latent, mean, seed_from(rng))
         return {"cuts": cuts}, latent
 
     def decode(self, latent: Array, parameters: Parameters) -> Array:

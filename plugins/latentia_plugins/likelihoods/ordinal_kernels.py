@@ -7,6 +7,7 @@ import numpy as np
 from latentia.contracts import Array
 from latentia.numerics.jit import kernel
 from latentia.numerics.truncated_moments import standard_moments
+from latentia.numerics.uniforms import uniform
 
 _TRIES = 3
 
@@ -17,8 +18,8 @@ def ends_of(codes: Array, cuts: Array) -> tuple[Array, Array]:
     for i in range(codes.shape[0]):
         for j in range(codes.shape[1]):
             code = codes[i, j]
-            lower[i, j] = cuts[j, code] if code >= 0 else -np.inf
-            upper[i, j] = cuts[j, code + 1] if code >= 0 else np.inf
+            lower[i, j] = cuts[j, np.uintp(max(code, 0))]
+            upper[i, j] = cuts[j, np.uintp(code + 1 + (code < 0) * (cuts.shape[1] - 1))]
     return lower, upper
 
 
@@ -53,45 +54,54 @@ def _log_density(sums: Array, low: float, high: float) -> float:
 
 
 @kernel
+def _frames(cuts: Array) -> tuple[Array, Array]:
+    """Each level's lower end and width. The first level is left as it is, and so are gaps."""
+    low, width = np.zeros(cuts.shape), np.ones(cuts.shape)
+    for j in range(cuts.shape[0]):
+        for level in range(1, cuts.shape[1] - 1):
+            low[j, level] = cuts[j, level]
+            if cuts[j, level + 1] < np.inf:
+                width[j, level] = cuts[j, level + 1] - cuts[j, level]
+    return low, width
+
+
+@kernel
 def move_cuts(
-    codes: Array, cuts: Array, latent: Array, mean: Array, rng: np.random.Generator
-) -> None:
-    """Metropolis steps on the cuts, in place, in which the latent values stretch with their level.
+    codes: Array, old_cuts: Array, latent: Array, mean: Array, seed: int
+) -> tuple[Array, Array]:
+    """Metropolis steps on the cuts, in which the latent values stretch with their level.
 
     As in Cowles' step, no latent value is in a cut's way, so steps are of order 1/√n, not 1/n.
     A few sums for each level are all that a step needs.
     """
-    sums = np.zeros((cuts.shape[0], cuts.shape[1], 5))
+    cuts, moved, used = old_cuts.copy(), np.empty(codes.shape), 0
+    sums, (lows, widths) = np.zeros((cuts.shape[0], cuts.shape[1], 5)), _frames(cuts)
     for i in range(codes.shape[0]):
         for j in range(codes.shape[1]):
-            code = codes[i, j]
-            if code > 0:
-                low, high = cuts[j, code], cuts[j, code + 1]
-                u = latent[i, j] = (latent[i, j] - low) / (high - low if high < np.inf else 1.0)
-                sums[j, code, 0] += 1
-                sums[j, code, 1] += u
-                sums[j, code, 2] += u * u
-                sums[j, code, 3] += mean[i, j]
-                sums[j, code, 4] += u * mean[i, j]
+            level, m = np.uintp(max(codes[i, j], 0)), mean[i, j]
+            u = moved[i, j] = (latent[i, j] - lows[j, level]) / widths[j, level]
+            sums[j, level, 0] += 1
+            sums[j, level, 1] += u
+            sums[j, level, 2] += u * u
+            sums[j, level, 3] += m
+            sums[j, level, 4] += u * m
     for j in range(cuts.shape[0]):
         for cut in range(2, cuts.shape[1] - 1):
             if cuts[j, cut] == np.inf:
                 break
-            below = sums[j, cut - 1]
-            above = sums[j, cut]
-            low = cuts[j, cut - 1]
-            high = cuts[j, cut + 1]
+            below, above = sums[j, cut - 1], sums[j, cut]
+            low, high = cuts[j, cut - 1], cuts[j, cut + 1]
             for _ in range(_TRIES):
-                old = cuts[j, cut]
-                new = old + rng.standard_normal() * 1.5 / math.sqrt(2 + below[0] + above[0])
+                old, used = cuts[j, cut], used + 2
+                new = old + (uniform(seed, used - 1) - 0.5) * 5 / math.sqrt(2 + below[0] + above[0])
                 if low < new < high:
                     gain = _log_density(below, low, new) + _log_density(above, new, high)
                     gain -= _log_density(below, low, old) + _log_density(above, old, high)
-                    if gain > -rng.standard_exponential():
+                    if gain > math.log(uniform(seed, used)):
                         cuts[j, cut] = new
+    lows, widths = _frames(cuts)
     for i in range(codes.shape[0]):
         for j in range(codes.shape[1]):
-            code = codes[i, j]
-            if code > 0:
-                low, high = cuts[j, code], cuts[j, code + 1]
-                latent[i, j] = low + latent[i, j] * (high - low if high < np.inf else 1.0)
+            level = np.uintp(max(codes[i, j], 0))
+            moved[i, j] = lows[j, level] + moved[i, j] * widths[j, level]
+    return cuts, moved

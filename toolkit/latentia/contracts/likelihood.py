@@ -185,7 +185,7 @@ class IntervalLikelihood(Likelihood):
 
 
 def _for_kernel(mean: Array, sd: Array) -> tuple[Array, Array]:
-    return np.ascontiguousarray(mean), np.ascontiguousarray(np.atleast_2d(sd))
+    return np.ascontiguousarray(mean), np.ascontiguousarray(sd[None] if sd.ndim == 1 else sd)
 
 
 def numerical_moments(

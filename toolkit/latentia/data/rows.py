@@ -79,6 +79,13 @@ class Rows:
             for likelihood, _, cells, encoded, own in self._parts(self.parameters)
         ]
 
+    @cached_property
+    def _moving(self) -> list[bool]:
+        """Whether each block has an `update` of its own."""
+        updates = [getattr(b.likelihood.update, "__func__", None) for b in self.blocks]
+        pairs = zip(updates, self.blocks, strict=True)
+        return [update is not Likelihood.update and not b.likelihood.sized for update, b in pairs]
+
     def draw_latent(
         self,
         latent: Array,
@@ -95,16 +102,22 @@ class Rows:
         `gaps_drawn`, a block whose other cells are all exact has nothing left to draw.
         """
         result = list(parameters)
-        for index, (likelihood, span, _, encoded, own) in enumerate(self._parts(parameters)):
+        if isinstance(mean, tuple):
+            mean = mean[0].astype(float), mean[1]
+        for index, block in enumerate(self.blocks):
+            likelihood, span = block.likelihood, block.span
+            drawn = not (gaps_drawn and self._exact[index])
+            moves = update and self._moving[index]
+            if not (drawn or moves):
+                continue
             centre = mean[0] @ mean[1][:, span] if isinstance(mean, tuple) else mean[:, span]
-            given = np.ascontiguousarray(centre), sd[..., span], rng
-            fresh = old = latent[:, span]
-            if not (gaps_drawn and self._exact[index]):
-                fresh = likelihood.draw_latent(encoded, own, old, *given)
-            if update and not likelihood.sized:
+            encoded, own = self.encoded[index], self._sized(block, parameters[index])
+            given, fresh = (np.ascontiguousarray(centre), sd[..., span], rng), latent[:, span]
+            if drawn:
+                fresh = likelihood.draw_latent(encoded, own, fresh, *given)
+            if moves:
                 result[index], fresh = likelihood.update(encoded, own, fresh, *given)
-            if fresh is not old:
-                latent[:, span] = fresh
+            latent[:, span] = fresh
         return result
 
     def refit(self, parameters: list[Parameters], mean: Array, sd: Array) -> list[Parameters]:

@@ -43,8 +43,12 @@ class Features:
         return found * np.where(self.columns > 0, np.where(self.flipped, -1, 1), np.nan)[..., None]
 
     def mean_weights(self, chains: list[Draws]) -> Array:
-        """(1 + k, w). The bias takes in whatever passing features added on average."""
-        weights = np.nanmean(self.weights(chains), axis=(0, 1))
+        """(k, w)"""
+        return np.nanmean(self.weights(chains), axis=(0, 1))
+
+    def with_bias(self, chains: list[Draws]) -> Array:
+        """The mean weights after a bias, which takes in what passing features added on average."""
+        weights = self.mean_weights(chains)
         totals = [
             np.einsum("dk,dkw->dw", np.bitwise_count(chain.packed).sum(axis=2), chain.weights)
             for chain in chains
@@ -110,7 +114,7 @@ def _match(chains: list[Draws], reference: Array, eligible: Array, lead: int) ->
 def _wrong_way_round(features: Features, chains: list[Draws]) -> Array:
     """The minority holds a feature. If it is too close to call, the feature raises its columns."""
     share, n_rows = features.membership.mean(axis=0), len(features.membership)
-    cubes = np.nanmean(features.weights(chains), axis=(0, 1)) ** 3
+    cubes = features.mean_weights(chains) ** 3
     direction = cubes.sum(axis=1) / np.abs(cubes).sum(axis=1)
     decided_by_weights = (np.abs(share - 0.5) < 1.5 / np.sqrt(n_rows)) & (np.abs(direction) > 0.9)
     return np.where(decided_by_weights, direction < 0, share > 0.5)

@@ -15,7 +15,7 @@ from latentia.data.trial import Arms
 from latentia.features import new_rows
 from latentia.features.align import align
 from latentia.features.chains import run_chains
-from latentia.features.collapsed import Regression
+from latentia.features.collapsed import regression_of
 from latentia.features.model import Model
 from latentia.features.result import FeatureFit
 from latentia.features.start import first_state, mean_field_bound, settle
@@ -75,7 +75,7 @@ def fit_two_stages(
     blocks = [
         replace(block, parameters=own) for block, own in zip(schema.blocks, best, strict=True)
     ]
-    model = Model(Rows(blocks, rows.cells), prior, treated, controls.features.mean_weights(chains))
+    model = Model(Rows(blocks, rows.cells), prior, treated, controls.features.with_bias(chains))
     chains = run_chains(model, schedule, second, membership > 0.5)
     features = align(chains, treated, model.lead)
     needed = _needed(model, features.membership, np.random.default_rng(last))
@@ -94,7 +94,7 @@ def _needed(model: Model, membership: Array, rng: np.random.Generator) -> Array:
     held = rng.random(z.shape) < z
     state = first_state(free, rng, held[:, held.any(axis=0)])
     settle(free, state, rng, 20)
-    regression, n, n_treated = Regression.of(free, state), len(z), model.eligible.sum()
+    regression, n, n_treated = regression_of(free, state), len(z), model.eligible.sum()
 
     def bound(kept: Array) -> float:
         holders = z[:, kept[kept >= model.lead]].sum(axis=0)

@@ -8,9 +8,10 @@ import numpy as np
 
 from latentia.contracts import Array, FitError, Parameters
 from latentia.contracts.limits import require_memory
-from latentia.features.collapsed import fit_of
+from latentia.features.collapsed import evidence_of
 from latentia.features.model import Model, State
 from latentia.features.start import first_state, search
+from latentia.features.sums import sums_of
 from latentia.features.sweep import sweep
 from latentia.sampling.jobs import Schedule, Watch, kept_sweeps, run_jobs
 
@@ -82,14 +83,14 @@ def sample(
         sweep(model, state, rng, model.prior.gaussian)
         on_sweep()
         if index in keep:
-            packed.append(np.packbits(state.z.T, axis=1))
+            packed.append(np.packbits(state.z.T.copy(), axis=1))
             weights.append(state.weights.copy())
             sd.append(state.sd)
             parameters.append(state.parameters)
             traces.append(_summaries(state))
     if not np.isfinite([list(trace.values()) for trace in traces]).all():
         raise FitError("The sampler's state is no longer finite. Check any plugins of your own.")
-    fit = fit_of(model, state)
+    fit = evidence_of(model, state)
     likelihood = model.rows.log_likelihood(state.parameters, state.z @ state.weights, state.sd)
     return Draws(
         _padded(packed),
@@ -102,9 +103,9 @@ def sample(
 
 
 def _summaries(state: State) -> dict[str, float]:
-    z = state.z.astype(float)
-    shares = z.sum(axis=0) / len(z)
-    covariance = z.T @ z / len(z) - np.outer(shares, shares)
+    together = sums_of(state.z, state.latent, state.weights, np.arange(state.z.shape[1]), False)[0]
+    shares = together.diagonal() / len(state.z)
+    covariance = together / len(state.z) - np.outer(shares, shares)
     signal = np.einsum("kd,kd->d", state.weights, covariance @ state.weights)
     return {
         # R-hat has no scale, so a lone outlier's feature or one row's flip must not count here.

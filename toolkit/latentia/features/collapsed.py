@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
@@ -9,65 +10,72 @@ from scipy.special import gammaln
 
 from latentia.contracts import Array, FitError
 from latentia.features.model import BIAS_VARIANCE, NOISE_RATE, NOISE_SHAPE, Model, State
+from latentia.features.sums import sums_of
 
 
 @dataclass(frozen=True)
-class Regression:
-    """The latent values, less what frozen features explain, on the buffet's customers."""
+class Setting:
+    """All that the evidence for some features depends on, apart from sums over their holders."""
 
-    target: Array
     squares: Array
-    """Over all rows, customers or not."""
+    """Of the latent values, less what other features explain, over all rows."""
     n_rows: int
+    n_customers: int
     free_noise: Array
     n_bias: int
-    """1, or 0 if the bias is frozen."""
+    """1, or 0 if the bias is not among these features."""
     spread: float
     alpha: float
 
     @classmethod
-    def of(cls, model: Model, state: State) -> "Regression":
-        target, frozen = state.latent, len(model.frozen)
-        if frozen:
-            target = target - state.z[:, :frozen] @ model.frozen
-        return cls(
-            target[model.eligible] if frozen else target,
-            _squares(target),
-            len(target),
-            model.rows.free_noise,
-            int(not frozen),
-            state.spread,
-            state.alpha,
-        )
+    def of(cls, model: Model, state: State, squares: Array, n_bias: int, *more: Array) -> Self:
+        sizes, free = (len(state.z), len(model.customers)), model.rows.free_noise
+        return cls(squares, *sizes, free, n_bias, state.spread, state.alpha, *more)
+
+    def with_prior(self, gram: Array, counts: Array) -> Array:
+        """A C array Z'Z plus the weights' prior precision, in place."""
+        gram.ravel()[:: len(gram) + 1] = counts + 1 / self.spread
+        if self.n_bias:
+            gram[0, 0] += 1 / BIAS_VARIANCE - 1 / self.spread
+        return gram
+
+
+@dataclass(frozen=True)
+class Regression(Setting):
+    target: Array
+    """The latent values, less what frozen features explain, of the buffet's customers."""
 
     def fit(self, z: Array, cross: Array | None = None, soft: bool = False) -> "Fit":
         """For float columns z, the bias first if there is one. `soft` ones hold probabilities."""
         gram = z.T @ z
         counts = z.sum(axis=0) if soft else gram.diagonal().copy()
-        gram.flat[:: len(gram) + 1] = counts + 1 / self.spread
-        if self.n_bias:
-            gram[0, 0] += 1 / BIAS_VARIANCE - 1 / self.spread
-        return Fit(self, counts, gram, z.T @ self.target if cross is None else cross, z)
+        cross = z.T @ self.target if cross is None else cross
+        return Fit(self, counts, self.with_prior(gram, counts), cross, z)
+
+
+def regression_of(model: Model, state: State) -> Regression:
+    target, frozen = state.latent, len(model.frozen)
+    if frozen:
+        target = target - state.z[:, :frozen] @ model.frozen
+    own = target[model.eligible] if frozen else target
+    return Regression.of(model, state, _squares(target), int(not frozen), own)
 
 
 def fit_of(model: Model, state: State) -> "Fit":
-    """The posterior of all weights that are not frozen."""
+    """The posterior of all weights that are not frozen, in a form whose features can be edited."""
     frozen = len(model.frozen)
     z = state.z[model.eligible, frozen:] if frozen else state.z
-    return Regression.of(model, state).fit(z.astype(float))
+    return regression_of(model, state).fit(z.astype(float))
 
 
-def given_the_others(model: Model, state: State, columns: Array) -> "Fit":
-    """The posterior of these features' weights alone, from the rows that hold any of them."""
-    if len(columns) == state.z.shape[1]:
-        return fit_of(model, state)
-    rows = np.flatnonzero(state.z[:, columns].any(axis=1))
-    z, others = state.z[rows].astype(float), state.weights.copy()
-    others[columns] = 0
-    target = state.latent[rows] - z @ others
-    n_bias, free = int(columns[0] == 0), model.rows.free_noise
-    given = Regression(target, _squares(target), len(z), free, n_bias, state.spread, state.alpha)
-    return given.fit(z[:, columns])
+def evidence_of(model: Model, state: State, columns: Array | None = None) -> "Evidence":
+    """The same posterior, more quickly. Or the mean and root of some columns', given the rest."""
+    whole = columns is None
+    chosen = np.arange(len(model.frozen), state.z.shape[1]) if columns is None else columns
+    gram, cross, squares = sums_of(state.z, state.latent, state.weights, chosen, whole)
+    setting = Setting.of(model, state, squares, int(len(chosen) and chosen[0] == 0))
+    counts = gram.diagonal().copy()
+    return Evidence(setting, counts, setting.with_prior(gram, counts), cross)
 
 
 def _squares(values: Array) -> Array:
@@ -86,7 +94,7 @@ def set_open_columns(model: Model, state: State, columns: Array) -> None:
 class Evidence:
     """What the sums over rows say about some features."""
 
-    regression: Regression
+    regression: Setting
     counts: Array
     gram: Array
     """With the weights' prior precision added."""
@@ -125,7 +133,7 @@ class Evidence:
     @cached_property
     def log_prior(self) -> float:
         """The buffet's weight for these features, with the Occam factor of their weights."""
-        given, n = self.regression, len(self.regression.target)
+        given, n = self.regression, self.regression.n_customers
         counts = self.counts[given.n_bias :]
         buffet = (gammaln(counts) + gammaln(n - counts + 1)).sum()
         buffet += len(counts) * (np.log(given.alpha) - gammaln(n + 1))
@@ -146,6 +154,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Fit(Evidence):
+    regression: Regression
     z: Array
 
     @cached_property

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from latentia.features.collapsed import Fit
+from latentia.features.collapsed import Evidence
 from latentia.features.model import SPREAD_RATE, SPREAD_SHAPE, Model, State
 
 
-def draw_weights(model: Model, state: State, fit: Fit, rng: np.random.Generator) -> None:
+def draw_weights(model: Model, state: State, fit: Evidence, rng: np.random.Generator) -> None:
     variance = fit.noise_rate / rng.standard_gamma(fit.noise_shape, len(state.sd))
     state.sd = np.sqrt(np.where(model.rows.free_noise, variance, 1.0))
     white = fit.root.T @ (fit.projected / state.sd + rng.standard_normal(fit.projected.shape))

@@ -1,6 +1,7 @@
 """The data and the state of a feature model."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -33,6 +34,16 @@ class Model:
     @property
     def plugins(self) -> list[Plugin]:
         return [self.prior, *self.rows.plugins]
+
+    @cached_property
+    def customers(self) -> Array:
+        return np.flatnonzero(self.eligible)
+
+    @cached_property
+    def seen_first(self) -> tuple[Array, Array]:
+        """Each row's latent columns, with the observed ones first, and how many those are."""
+        observed = self.rows.observed
+        return np.argsort(~observed, axis=1, kind="stable").astype(np.uint32), observed.sum(axis=1)
 
     @property
     def lead(self) -> int:

@@ -7,15 +7,16 @@ and each feature's slab probability is uniform.
 import numpy as np
 from scipy.special import logit
 
-from latentia.features.collapsed import Fit
+from latentia.features.collapsed import Evidence
 from latentia.features.model import BIAS_VARIANCE, NOISE_RATE, Model, State
 
 _BIRTHS = 6.0  # proposed in a sweep
 
 
-def draw_weights(model: Model, state: State, fit: Fit, rng: np.random.Generator) -> None:
+def draw_weights(model: Model, state: State, fit: Evidence, rng: np.random.Generator) -> None:
     prior, frozen, given = model.prior, len(model.frozen), fit.regression
-    gram, weights = fit.z.T @ fit.z, state.weights[frozen:]
+    gram, weights = fit.gram.copy(), state.weights[frozen:]
+    np.fill_diagonal(gram, fit.counts)  # without the Gaussian prior
     precision, scales = state.sd**-2, prior.default_scales()
     for k in range(len(weights)):
         weights[k] = 0
@@ -37,7 +38,7 @@ def draw_weights(model: Model, state: State, fit: Fit, rng: np.random.Generator)
 def births_and_deaths(model: Model, state: State, rng: np.random.Generator) -> None:
     """Each customer may propose one more private feature, or one fewer."""
     prior, scales, precision = model.prior, model.prior.default_scales(), state.sd**-2
-    customers = np.flatnonzero(model.eligible)
+    customers = model.customers
     birth_chance = min(0.5, _BIRTHS / len(customers))
     private = model.lead + np.flatnonzero(state.z[:, model.lead :].sum(axis=0) == 1)
     owners, luck = state.z[:, private].argmax(axis=0), rng.random(len(customers))
@@ -66,6 +67,6 @@ def births_and_deaths(model: Model, state: State, rng: np.random.Generator) -> N
     # The weights are drawn in the columns' order, which must not tell a feature's age.
     count = int(kept.sum()) + len(born)
     order = np.concatenate([np.arange(model.lead), rng.permutation(np.arange(model.lead, count))])
-    state.z = np.column_stack([state.z[:, kept], *(b[0] for b in born)])[:, order]
+    state.z = np.column_stack([state.z[:, kept], *(b[0] for b in born)]).take(order, axis=1)
     state.weights = np.vstack([state.weights[kept], *(b[1] for b in born)])[order]
     state.log_odds = np.append(state.log_odds[kept], [b[2] for b in born])[order]

@@ -30,7 +30,7 @@ class FeatureFit:
     def mean_weights(self) -> pd.DataFrame:
         """Features × latent columns, in the table's order."""
         latent = self.schema.latent_columns()
-        weights = np.nanmean(self.features.weights(self.chains), axis=(0, 1))
+        weights = self.features.mean_weights(self.chains)
         return pd.DataFrame(weights[:, latent["position"]], self.names, latent["label"].tolist())
 
     def patterns(self, held: Array | None = None) -> pd.DataFrame:

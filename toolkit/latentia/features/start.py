@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from latentia.contracts import Array
-from latentia.features.collapsed import Fit, fit_of, set_open_columns
+from latentia.features.collapsed import Fit, evidence_of, fit_of, set_open_columns
 from latentia.features.model import Model, State
 from latentia.features.sweep import finish_sweep, sweep
 from latentia.numerics.spectrum import clear_components
@@ -28,7 +28,7 @@ def first_state(model: Model, rng: np.random.Generator, z: Array | None = None) 
     """With these columns of z, or the bias alone, and latent values that match the data."""
     rows = model.rows
     n_rows, width = rows.observed.shape
-    z = np.ones((n_rows, 1), np.uint8) if z is None else z.astype(np.uint8)
+    z = np.ones((n_rows, 1), np.uint8) if z is None else z.astype(np.uint8, order="C")
     weights = np.zeros((z.shape[1], width))
     weights[: len(model.frozen)] = model.frozen
     parameters = [block.parameters for block in rows.blocks]
@@ -41,7 +41,7 @@ def first_state(model: Model, rng: np.random.Generator, z: Array | None = None) 
 def settle(model: Model, state: State, rng: np.random.Generator, count: int = 4) -> None:
     """Let weights and latent values catch up with z."""
     for _ in range(count):
-        finish_sweep(model, state, fit_of(model, state), rng, True)
+        finish_sweep(model, state, evidence_of(model, state), rng, True)
 
 
 def search(

@@ -14,22 +14,23 @@ Z = float(ndtri(0.975))
 """Standard errors on either side of a 95% interval."""
 
 
-def _life_table(times: Array, censored: Array) -> tuple[Array, Array, Array]:
-    """From time 0 on: each time, its events, and the number at risk."""
+def _life_table(times: Array, censored: Array) -> tuple[Array, ...]:
+    """From time 0 on: each time, its events, the number at risk, and the share without one."""
     distinct, place, counts = np.unique(times, return_inverse=True, return_counts=True)
     events, at_risk = np.bincount(place, ~censored), counts[::-1].cumsum()[::-1]
-    return np.append(0, distinct), np.append(0, events), np.append(1, at_risk)
+    events, at_risk = np.append(0, events), np.append(1, at_risk)
+    return np.append(0, distinct), events, at_risk, np.cumprod(1 - events / at_risk)
 
 
 def kaplan_meier(times: Array, censored: Array) -> tuple[Array, Array]:
     """The times from 0 on, and the share without an event just after each."""
-    steps, events, at_risk = _life_table(times, censored)
-    return steps, np.cumprod(1 - events / at_risk)
+    steps, _, _, free = _life_table(times, censored)
+    return steps, free
 
 
 def survival_band(times: Array, censored: Array) -> tuple[Array, Array]:
     """That share's pointwise 95% limits, from Greenwood's variance on the log–log scale."""
-    (_, events, at_risk), free = _life_table(times, censored), kaplan_meier(times, censored)[1]
+    _, events, at_risk, free = _life_table(times, censored)
     with np.errstate(all="ignore"):
         error = np.sqrt(np.cumsum(events / at_risk / (at_risk - events))) / -np.log(free)
         return free ** np.exp(Z * error), free ** np.exp(-Z * error)

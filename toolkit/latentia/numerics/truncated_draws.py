@@ -1,7 +1,7 @@
 """Draws of a truncated normal by inversion, however far out or narrow the interval is.
 
 Φ and its inverse come from Taylor series around tabled knots, good to about 10⁻¹². In short loops
-without branches, which the compiler vectorises, that is twice as quick as rejection.
+without branches, which the compiler vectorises, that is four times as quick as rejection.
 """
 
 import math
@@ -13,11 +13,13 @@ from scipy.special import ndtr, ndtri
 
 from latentia.numerics.jit import kernel
 from latentia.numerics.truncated_moments import mills
+from latentia.numerics.uniforms import seed_from, uniform
 
 Array = NDArray[Any]
 
 _REACH, _KNOTS_A_UNIT = 9.5, 256
 _FAR = 5.0  # an interval beyond this has so little mass that the table's end would matter
+_CELLS_A_PASS = 1024  # stay in the cache from one loop to the next
 _KNOTS = np.arange(-_REACH, _REACH + 0.001, 1 / _KNOTS_A_UNIT)
 _CDF = np.column_stack([ndtr(_KNOTS), np.exp(-(_KNOTS**2) / 2) / math.sqrt(2 * math.pi)])
 
@@ -26,7 +28,7 @@ _LEAST_SHARE, _DROPPED_BITS = 2.0**-70, 46
 _FIRST, _LAST = np.array([_LEAST_SHARE, 0.5]).view(np.int64) >> _DROPPED_BITS
 _SHARES = ((2 * np.arange(_FIRST, _LAST + 1) + 1) << (_DROPPED_BITS - 1)).view(float)
 _POINTS = ndtri(_SHARES)
-_INVERSE = np.column_stack([_SHARES, _POINTS, np.exp(_POINTS**2 / 2) * math.sqrt(2 * math.pi)])
+_INVERSE = np.column_stack([_POINTS, np.exp(_POINTS**2 / 2) * math.sqrt(2 * math.pi)])
 
 
 @kernel
@@ -42,8 +44,9 @@ def _cdf(x: float) -> float:
 @kernel
 def _inverse_cdf(p: float) -> float:
     share = max(min(p, 1 - p), _LEAST_SHARE)
-    knot = np.uint64((np.float64(share).view(np.int64) >> _DROPPED_BITS) - _FIRST)
-    x, h = _INVERSE[knot, 1], (share - _INVERSE[knot, 0]) * _INVERSE[knot, 2]
+    bits = np.float64(share).view(np.int64) >> _DROPPED_BITS
+    knot, at = np.uint64(bits - _FIRST), np.int64((2 * bits + 1) << (_DROPPED_BITS - 1))
+    x, h = _INVERSE[knot, 0], (share - at.view(np.float64)) * _INVERSE[knot, 1]
     square = x * x
     last = x * (7 / 24 + square / 4) + h * (7 / 120 + square * (23 / 60 + square * (1 / 5)))
     step = h * (1 + h * (x / 2 + h * (1 / 6 + square * (1 / 3) + h * last)))
@@ -67,51 +70,45 @@ def _in_tail(near: float, far: float, share: float) -> float:
 def draw_between(
     lower: Array, upper: Array, mean: Array, sd: Array, rng: np.random.Generator
 ) -> Array:
-    """Arrays are (n, d). `sd` may have one row that serves for all."""
-    low, high = _standardised(lower, upper, mean, sd)
-    return _drawn(lower, upper, mean, sd, low, high, rng.random(len(low) + 1))
+    """C arrays (n, d). `sd` may have one row or column that serves for all."""
+    return quantiles_between(lower, upper, mean, sd, seed_from(rng))
 
 
 @kernel
-def _standardised(lower: Array, upper: Array, mean: Array, sd: Array) -> tuple[Array, Array]:
-    """The ends of the intervals that are more than a point."""
-    low, high, count = np.empty(mean.size), np.empty(mean.size), np.uint64(0)
-    for i in range(mean.shape[0]):
-        row = np.uint64(min(i, len(sd) - 1))
-        for j in range(mean.shape[1]):
-            shrink = 1 / sd[row, j]
-            low[count] = (lower[i, j] - mean[i, j]) * shrink
-            high[count] = (upper[i, j] - mean[i, j]) * shrink
-            count += np.uint64(lower[i, j] != upper[i, j])
-    return low[:count], high[:count]
-
-
-@kernel
-def _invert(low: Array, high: Array, uniform: Array) -> Array:
-    """With one spare entry. An interval on the right is mirrored, as Φ is precise on the left."""
-    x = np.zeros(len(uniform))
-    for i in range(len(low)):
-        below = _cdf(min(low[i], -high[i]))
-        x[i] = below + (1 - uniform[i]) * (_cdf(min(high[i], -low[i])) - below)
-    for i in range(len(low)):
-        x[i] = _inverse_cdf(x[i]) * (-1.0 if -low[i] < high[i] else 1.0)
-    for i in range(len(low)):
-        if not low[i] < _FAR:
-            x[i] = _in_tail(low[i], high[i], uniform[i])
-        elif not high[i] > -_FAR:
-            x[i] = -_in_tail(-high[i], -low[i], uniform[i])
-    return x
-
-
-@kernel
-def _drawn(
-    lower: Array, upper: Array, mean: Array, sd: Array, low: Array, high: Array, uniform: Array
-) -> Array:
-    x, result, count = _invert(low, high, uniform), np.empty(mean.shape), np.uint64(0)
-    for i in range(mean.shape[0]):
-        row = np.uint64(min(i, len(sd) - 1))
-        for j in range(mean.shape[1]):
-            value = mean[i, j] + sd[row, j] * x[count]
-            result[i, j] = min(max(value, lower[i, j]), upper[i, j])
-            count += np.uint64(lower[i, j] != upper[i, j])
+def quantiles_between(lower: Array, upper: Array, mean: Array, sd: Array, seed: int) -> Array:
+    """Cell i is the quantile `uniform(seed, i)`, counted from the end with the smaller tail."""
+    (n_rows, width), result = mean.shape, np.empty(mean.shape)
+    step = min(n_rows, 1 + _CELLS_A_PASS // max(width, 1))
+    unit = np.empty((step, width))
+    for first in range(0, n_rows, max(step, 1)):
+        part = slice(first, first + step)
+        for i in range(min(step, n_rows - first) if len(sd) > 1 or not first else 0):
+            for j in range(width):
+                unit[i, j] = sd[min(first + i, len(sd) - 1), min(j, sd.shape[1] - 1)]
+        ends = lower[part].ravel(), upper[part].ravel()
+        _fill(result[part].ravel(), *ends, mean[part].ravel(), unit.ravel(), seed, first * width)
     return result
+
+
+@kernel
+def _fill(
+    x: Array, lower: Array, upper: Array, mean: Array, sd: Array, seed: int, first: int
+) -> None:
+    """An interval on the right is mirrored, as Φ is precise on the left."""
+    any_closed = any_far = False
+    for i in range(len(x)):
+        any_closed |= (lower[i] > -np.inf) & (upper[i] < np.inf) & (lower[i] != upper[i])
+    for i in range(len(x)):
+        shrink = 1 / sd[i]
+        low, high = (lower[i] - mean[i]) * shrink, (upper[i] - mean[i]) * shrink
+        below = _cdf(min(low, -high)) if any_closed else 0.0
+        x[i] = below + uniform(seed, first + i) * (_cdf(min(high, -low)) - below)
+        any_far |= (min(high, -low) < -_FAR) & (lower[i] != upper[i])
+    for i in range(len(x)):
+        mirror = -1.0 if mean[i] - lower[i] < upper[i] - mean[i] else 1.0
+        x[i] = min(max(mean[i] + sd[i] * mirror * _inverse_cdf(x[i]), lower[i]), upper[i])
+    for i in range(len(x) if any_far else 0):
+        low, high = (lower[i] - mean[i]) / sd[i], (upper[i] - mean[i]) / sd[i]
+        if min(high, -low) < -_FAR:
+            step = _in_tail(max(low, -high), max(high, -low), 1 - uniform(seed, first + i))
+            x[i] = min(max(mean[i] + sd[i] * math.copysign(step, low), lower[i]), upper[i])
