@@ -17,10 +17,16 @@ from latentia.contracts import InputError, Prior
 from latentia.contracts.errors import listing
 from latentia.contracts.pairings import prior_for
 from latentia.data.annotated import annotated, design_of, stored_matrix
-from latentia.data.depth import learn_new_sizes, learn_sizes, with_sizes
-from latentia.data.design import Encoding, learn_design
+from latentia.data.depth import learn_new_sizes
+from latentia.data.design import Encoding
 from latentia.data.frames import is_anndata
-from latentia.data.samples import Samples, read_samples, read_sizes, refuse_new_counts
+from latentia.data.samples import (
+    Samples,
+    in_fitted_unit,
+    read_samples,
+    read_sizes,
+    refuse_new_counts,
+)
 from latentia.factors.adapt import adaptation_notes, with_batch
 from latentia.factors.learn import Training, learn
 from latentia.factors.predict import Prediction, StoredPrediction
@@ -121,14 +127,8 @@ class BFR(TransformerMixin, FactorResults):
 
     def _fit_quietly(self, X: Any, batch: Any, covariates: Any, size_factor: Any) -> Self:
         prior, sampling = self._prior(), self.method == "gibbs"
-        batch, covariates, size_factor = design_of(X, batch, covariates, size_factor)
-        data = Training.read(X, self.types, self.events, size_factor)
-        encoding, design = learn_design(batch, covariates, data.index, data.labelled)
-        if self.types is None:
-            data = data.unskewed(X, design, self.events, size_factor)
-        size = None if data.typed is None else data.typed.size
-        encoding = learn_sizes(encoding, design, size)
-        design = with_sizes(encoding, design, size)
+        given = design_of(X, batch, covariates, size_factor)
+        data, encoding, design = Training.with_design(X, given, self.types, self.events)
         settings = self._settings(prior, data, encoding)
         # Only a fit that draws anything needs a seed of its own.
         seed = (fresh_seed if sampling or data.typed else seed_of)(self.random_state)
@@ -250,10 +250,10 @@ class BFR(TransformerMixin, FactorResults):
         """A copy that also knows the new batches among these rows. All else stays as fitted."""
         batch, covariates, size_factor = design_of(X, batch, covariates, size_factor)
         fit, samples = self._fit, self._read(X, size_factor)
-        encoding = fit.encoding.extended(batch, samples.table.index, samples.labelled)
-        design = encoding.encode(batch, covariates, samples.table.index, samples.labelled)
-        encoding = learn_new_sizes(encoding, design, size := samples.size)
-        fit, design = replace(fit, encoding=encoding), with_sizes(encoding, design, size)
+        given = batch, covariates, samples.table.index, samples.labelled
+        encoding = fit.encoding.extended(batch, *given[2:])
+        encoding = learn_new_sizes(encoding, encoding.encode(*given, None), samples.size)
+        fit, design = replace(fit, encoding=encoding), encoding.encode(*given, samples.size)
         model, shared, notes = fit.model, self._fitted.params["noise"] == "shared", []
         for index in range(len(model.means), design.batch.max() + 1):
             rows = design.batch == index
@@ -277,12 +277,14 @@ class BFR(TransformerMixin, FactorResults):
         fit, stored = self._fit, stored_matrix(X)
         batch, covariates, size_factor = design_of(X, batch, covariates, size_factor)
         if stored is not None:
-            design = fit.encoding.encode(batch, covariates, stored.samples, stored.labelled)
             size = read_sizes(size_factor, stored.samples, stored.labelled)
+            own = in_fitted_unit(size, fit.layout)
+            design = fit.encoding.encode(batch, covariates, stored.samples, stored.labelled, own)
             return StoredPrediction(fit, stored, design, size)
         samples = self._read(X, size_factor)
-        design = fit.encoding.encode(batch, covariates, samples.table.index, samples.labelled)
-        return Prediction.of(fit, samples, design)
+        index, labelled = samples.table.index, samples.labelled
+        design = fit.encoding.encode(batch, covariates, index, labelled, samples.size)
+        return Prediction(fit, samples, design)
 
     def _like(self, X: Any, rows: Prediction | StoredPrediction, table: Any) -> Any:
         if not is_anndata(X):

@@ -16,7 +16,6 @@ from latentia.api.schedule import job_count, progress_bar
 from latentia.contracts import Array, InputError, Plugin
 from latentia.contracts.errors import counted, listing
 from latentia.data.annotated import design_of
-from latentia.data.design import learn_design
 from latentia.data.labels import align
 from latentia.data.mixed import read_choices
 from latentia.data.rows import Rows
@@ -136,11 +135,8 @@ class _Rows:
     @classmethod
     def of(cls, X: Any, given: tuple[Any, ...], settings: dict[str, Any]) -> "_Rows":
         types, events, labels = settings.get("types"), settings.get("events"), list[Array]()
-        data = Training.read(X, types, events, given[2])
+        data, _, design = Training.with_design(X, given, types, events)
         index, labelled = data.index, data.labelled
-        design = learn_design(given[0], given[1], index, labelled)[1]
-        if types is None:
-            data = data.unskewed(X, design, events, given[2])
         X = data.source.as_dask() if isinstance(data.source, Stored) else data.source.table
         if data.typed is not None:
             types = _types(X, data.typed, types)

@@ -16,10 +16,10 @@ _LEAST_SPREAD = 0.05  # of a term, beyond what the design already explains
 _LEAST_FREE_SAMPLES = 10
 
 
-def learn_sizes(encoding: Encoding, design: Design, size: Array | None) -> Encoding:
+def learn_sizes(encoding: Encoding, design: Design, size: Array) -> Encoding:
     """With as many of the two terms as can be told from the rest of the design."""
     spent = design.batch.max() + 1 + len(encoding.terms)
-    if size is None or len(size) - spent < _LEAST_FREE_SAMPLES:
+    if len(size) - spent < _LEAST_FREE_SAMPLES:
         return encoding
     logs, means = within_batches(np.log(size), design.batch)
     terms = within_batches(np.hstack([design.covariates, logs, logs**2]), design.batch)[0]
@@ -36,11 +36,3 @@ def learn_new_sizes(encoding: Encoding, design: Design, size: Array | None) -> E
     new = range(len(depth.centres), design.batch.max() + 1)
     means = [np.log(size[design.batch == batch]).mean() for batch in new]
     return replace(encoding, depth=replace(depth, centres=np.append(depth.centres, means)))
-
-
-def with_sizes(encoding: Encoding, design: Design, size: Array | None) -> Design:
-    if (depth := encoding.depth) is None or size is None:
-        return design
-    logs = (np.log(size) - depth.centres[design.batch, None]).clip(-depth.reach, depth.reach)
-    powers = logs ** np.arange(1, depth.degree + 1)
-    return Design(design.batch, np.hstack([design.covariates, powers]))

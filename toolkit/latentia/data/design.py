@@ -70,6 +70,10 @@ class Depth:
     """The largest departure that was fitted. The curve is flat beyond it."""
     degree: int
 
+    def terms(self, size: Array, batch: NDArray[np.intp]) -> Array:
+        logs = (np.log(size) - self.centres[batch, None]).clip(-self.reach, self.reach)
+        return logs ** np.arange(1, self.degree + 1)
+
 
 @dataclass(frozen=True)
 class Encoding:
@@ -84,8 +88,10 @@ class Encoding:
         own = [term for covariate in self.covariates for term in covariate.terms]
         return own + _DEPTH_TERMS[: self.depth.degree if self.depth else 0]
 
-    def encode(self, batch: Any, covariates: Any, samples: pd.Index, labelled: bool) -> Design:
-        """The design of new samples, which `with_sizes` completes."""
+    def encode(
+        self, batch: Any, covariates: Any, samples: pd.Index, labelled: bool, size: Array | None
+    ) -> Design:
+        """`size` (n, 1) is in the fit's unit. Without it, the design lacks the terms of depth."""
         labels = _batch_labels(batch, samples, labelled)
         table = _covariate_table(covariates, samples, labelled, [c.name for c in self.covariates])
         if self.batches is not None and labels is None:
@@ -95,7 +101,11 @@ class Encoding:
             )
         if self.batches is None and labels is not None:
             raise InputError("The model was fitted without batches. Leave out batch=, or refit.")
-        return self._design(labels, table)
+        design = self._design(labels, table)
+        if self.depth is None or size is None:
+            return design
+        terms = self.depth.terms(size, design.batch)
+        return Design(design.batch, np.hstack([design.covariates, terms]))
 
     def extended(self, batch: Any, samples: pd.Index, labelled: bool) -> "Encoding":
         """With any new batches after the known ones."""

@@ -154,18 +154,21 @@ def read_samples(
     table, labelled = as_frame(X), is_labelled(X)
     given, order = table.columns, positions_of(table.columns, variables, by_name and labelled)
     table = renamed(table.iloc[:, order], variables)
-    size, unit = read_sizes(size_factor, table.index, labelled), layout and layout.size_unit
+    size, rows = in_fitted_unit(read_sizes(size_factor, table.index, labelled), layout), None
+    if layout is not None and layout.schema.blocks:
+        rows = Rows(layout.schema.blocks, layout.schema.read(table), size)
+    matrix = as_matrix(table if layout is None else table.iloc[:, layout.plain])
+    return Samples(table, given if labelled else None, order, layout, matrix, rows)
+
+
+def in_fitted_unit(size: Array | None, layout: Layout | None) -> Array | None:
+    unit = None if layout is None else layout.size_unit
     if (size is None) != (unit is None):
         raise InputError(
             f"The model was fitted {'without' if unit is None else 'with'} size_factor, so other "
             "samples must be given in the same way."
         )
-    rows = None
-    if layout is not None and layout.schema.blocks:
-        size = None if size is None else size / unit
-        rows = Rows(layout.schema.blocks, layout.schema.read(table), size)
-    matrix = as_matrix(table if layout is None else table.iloc[:, layout.plain])
-    return Samples(table, given if labelled else None, order, layout, matrix, rows)
+    return None if size is None else size / unit
 
 
 def refuse_new_counts(x: Array) -> None:

@@ -9,7 +9,8 @@ import pandas as pd
 from latentia.contracts import Array, Plugin
 from latentia.contracts.errors import listing
 from latentia.data.annotated import stored_matrix
-from latentia.data.design import Design, Encoding
+from latentia.data.depth import learn_sizes
+from latentia.data.design import Design, Encoding, learn_design
 from latentia.data.gap_design import refuse_aliased_by_gaps
 from latentia.data.rows import Rows, seen_cells
 from latentia.data.samples import Samples, learn_samples
@@ -36,7 +37,22 @@ class Training:
     notes: list[str]
 
     @classmethod
-    def read(cls, X: Any, types: Any, events: Any, size_factor: Any) -> "Training":
+    def with_design(
+        cls, X: Any, given: tuple[Any, ...], types: Any, events: Any
+    ) -> tuple["Training", Encoding, Design]:
+        """`given` holds the batch, the covariates and the size factor."""
+        batch, covariates, size_factor = given
+        data = cls._read(X, types, events, size_factor)
+        encoding, design = learn_design(batch, covariates, data.index, data.labelled)
+        if types is None:
+            data = data._unskewed(X, design, events, size_factor)
+        if data.typed is not None and (size := data.typed.size) is not None:
+            encoding = learn_sizes(encoding, design, size)
+            design = encoding.encode(batch, covariates, data.index, data.labelled, size)
+        return data, encoding, design
+
+    @classmethod
+    def _read(cls, X: Any, types: Any, events: Any, size_factor: Any) -> "Training":
         """A stored matrix stays where it is, unless it has hidden cells."""
         if (stored := stored_matrix(X)) is not None:
             check_size(stored.shape, copies=0)
@@ -63,19 +79,19 @@ class Training:
     def plugins(self) -> list[Plugin]:
         return self.typed.plugins if self.typed else []
 
-    def unskewed(self, X: Any, design: Design, events: Any, size_factor: Any) -> "Training":
+    def _unskewed(self, X: Any, design: Design, events: Any, size_factor: Any) -> "Training":
         """Normal noise would turn the largest of such values into factors, one for each sample."""
         if isinstance(self.source, Stored):
             batch = np.unique(design.batch[:_SCREENED_ROWS], return_inverse=True)[1]
             if not is_skewed(self.source.part(slice(_SCREENED_ROWS)).astype(float), batch):
                 return self
             X = self.source.load('X is strongly skewed. Take logs, or pass types="real"')
-            return Training.read(X, None, None, None).unskewed(X, design, None, None)
+            return Training._read(X, None, None, None)._unskewed(X, design, None, None)
         matrix = self.source.matrix
         if not is_skewed(matrix.values, design.batch):
             return self
         names = matrix.variables[np.fmin.reduce(matrix.values) >= 0]
-        data = Training.read(X, dict.fromkeys(names, "positive"), events, size_factor)
+        data = Training._read(X, dict.fromkeys(names, "positive"), events, size_factor)
         data.notes.append(
             "Most measurements are strongly skewed, so they were fitted as positive, on a scale "
             f"closer to a logarithm: {listing(names)}. Taking logs first is quicker."

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from latentia.contracts import Array
-from latentia.data.depth import with_sizes
 from latentia.data.design import Design
 from latentia.data.rows import Rows
 from latentia.data.samples import Samples, read_samples
@@ -27,11 +26,6 @@ class Prediction:
     fit: FactorFit
     samples: Samples
     design: Design
-
-    @classmethod
-    def of(cls, fit: FactorFit, samples: Samples, design: Design) -> "Prediction":
-        """From the design of the user's batches and covariates alone."""
-        return cls(fit, samples, with_sizes(fit.encoding, design, samples.size))
 
     @property
     def index(self) -> pd.Index | None:
@@ -136,5 +130,5 @@ def _ask_chunk(
         table = x[part] if names is None else pd.DataFrame(x[part], columns=names, copy=False)
         sizes = None if size is None else size[rows]
         samples = read_samples(table, fit.variables, fit.labelled, fit.layout, sizes)
-        answers.append(np.asarray(ask(Prediction.of(fit, samples, design.subset(rows)))))
+        answers.append(np.asarray(ask(Prediction(fit, samples, design.subset(rows)))))
     return np.concatenate(answers)
