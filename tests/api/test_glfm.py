@@ -100,7 +100,7 @@ def test_chains_that_disagree_are_reported():
 
 
 def test_threads_and_saving_change_nothing(model, tmp_path):
-    assert quick(TRUTH.table[:300], n_sweeps=300, n_jobs=1).membership_.equals(model.membership_)
+    assert quick(TRUTH.table[:300], n_sweeps=300, n_jobs=2).membership_.equals(model.membership_)
     model.save(tmp_path / "fit")
     loaded, rows = lt.load(tmp_path / "fit"), TRUTH.table[300:310]
     assert loaded.impute().equals(model.impute())

@@ -15,9 +15,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import latentia as lt
-from latentia.api.schedule import job_count
 from latentia.data import annotated, stored
-from latentia.sampling.jobs import run_jobs
+from latentia.sampling.jobs import job_count, run_jobs
 from latentia_plugins.priors.mom import Mom
 from validation import bfr_cases as cases
 from validation.checks import measure, parser_for
@@ -172,7 +171,7 @@ def test_chains_and_folds_run_on_a_cluster_though_a_worker_dies(cluster, studies
 
     local = results()
     with joblib.parallel_config(backend="dask", client=cluster):
-        assert os.getpid() not in run_jobs(lambda *_: os.getpid(), range(4), job_count(None), [])
+        assert os.getpid() not in run_jobs(lambda *_: os.getpid(), range(4), job_count(None, 0), [])
         remote = results()
     assert (tmp_path / "died").exists()
     assert all(here.equals(there) for here, there in zip(local, remote, strict=True))

@@ -23,7 +23,7 @@ class Categorical(Likelihood):
         return parameters["width"]
 
     def encode(self, cells: Cells, parameters: Parameters) -> Array:
-        return np.ascontiguousarray(np.nan_to_num(cells.values, nan=-1), dtype=np.int32)
+        return np.ascontiguousarray(np.fmax(cells.values, -1), dtype=np.int32)
 
     def draw_latent(
         self,

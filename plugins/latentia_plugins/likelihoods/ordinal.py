@@ -26,7 +26,7 @@ class Ordinal(IntervalLikelihood):
         return cuts[columns, codes], cuts[columns, codes + 1]
 
     def encode(self, cells: Cells, parameters: Parameters) -> Array:
-        return np.ascontiguousarray(np.nan_to_num(cells.values, nan=-1), dtype=np.int32)
+        return np.ascontiguousarray(np.fmax(cells.values, -1), dtype=np.int32)
 
     def ends(self, encoded: Array, parameters: Parameters) -> tuple[Array, Array]:
         from latentia_plugins.likelihoods.ordinal_kernels import ends_of

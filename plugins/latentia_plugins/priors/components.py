@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy.special import expit, gammaincinv, xlogy
+from scipy.special import expit, gammaincinv
 
 from latentia.contracts import Array
 from latentia.numerics import halfline
@@ -38,8 +38,8 @@ class Component(ABC):
         """Evidence and posterior moments."""
 
     @abstractmethod
-    def halves(self, a: Array, b: Array, scale: float) -> tuple[Array, Array]:
-        """The posterior as two half-line densities: their locations (2, n), and their unit."""
+    def draw(self, a: Array, b: Array, scale: float, rng: np.random.Generator) -> Array:
+        """From the posterior."""
 
     @property
     def _shape(self) -> float:
@@ -55,8 +55,11 @@ class Component(ABC):
 
     def log_density(self, m: Array, scale: float) -> Array:
         size = np.abs(m)
-        kernel = xlogy(self.power, size) - size**self.degree / (self.degree * scale)
-        return kernel - self.log_normaliser(scale)
+        result = size**self.degree * (-1 / (self.degree * scale)) - self.log_normaliser(scale)
+        if not self.power:
+            return result
+        with np.errstate(divide="ignore"):
+            return result + self.power * np.log(size)
 
     def variance(self, scale: float) -> float:
         exponent = 2 / self.degree
@@ -69,13 +72,6 @@ class Component(ABC):
     def scale_for_mass(self, threshold: float, inside: float) -> float:
         """The scale that puts the share `inside` of the mass within ±threshold."""
         return threshold**self.degree / (self.degree * float(gammaincinv(self._shape, inside)))
-
-    def draw(self, a: Array, b: Array, scale: float, rng: np.random.Generator) -> Array:
-        locations, unit = self.halves(a, b, scale)
-        log_mass = halfline.moments(locations, self.power)[0]
-        positive = rng.random(a.size) < expit(log_mass[0] - log_mass[1])
-        size = halfline.draw(np.where(positive, locations[0], locations[1]), self.power, rng)
-        return np.where(positive, unit, -unit) * size
 
 
 class Normal(Component):
@@ -97,15 +93,16 @@ class Normal(Component):
         variance = variance * (1 + share * (4 * share - 2))
         return Tilted(log_evidence, mean, variance, mean * mean + variance)
 
-    def halves(self, a: Array, b: Array, scale: float) -> tuple[Array, Array]:
-        unit = 1 / np.sqrt(a + 1 / scale)
-        return np.stack([b, -b]) * unit, unit
-
     def draw(self, a: Array, b: Array, scale: float, rng: np.random.Generator) -> Array:
+        unit = 1 / np.sqrt(a + 1 / scale)
+        u, e = b * unit, rng.standard_normal(a.size)
         if self.power:
-            return super().draw(a, b, scale, rng)
-        variance = 1 / (a + 1 / scale)
-        return b * variance + np.sqrt(variance) * rng.standard_normal(a.size)
+            # Under (u + e)² φ(e), e² is χ² on 1 or 3 degrees of freedom, at odds of u² to 1.
+            wider, sign = rng.random((2, a.size))
+            square = e * e + 2 * rng.standard_exponential(a.size) * (wider * (u * u + 1) < 1)
+            e = np.sqrt(square)
+            e = np.copysign(e, (u + e) ** 2 - 2 * sign * (u * u + square))
+        return (u + e) * unit
 
 
 class Laplace(Component):
@@ -114,7 +111,7 @@ class Laplace(Component):
     degree = 1
 
     def tilt(self, a: Array, b: Array, scale: float) -> Tilted:
-        locations, unit = self.halves(a, b, scale)
+        locations, unit = self._halves(a, b, scale)
         log_mass, size, spread = halfline.moments(locations, self.power)
         total = np.logaddexp(*log_mass)
         up, down = np.exp(log_mass - total)
@@ -126,6 +123,14 @@ class Laplace(Component):
             unit * (up * size[0] + down * size[1]),
         )
 
-    def halves(self, a: Array, b: Array, scale: float) -> tuple[Array, Array]:
+    def draw(self, a: Array, b: Array, scale: float, rng: np.random.Generator) -> Array:
+        locations, unit = self._halves(a, b, scale)
+        log_mass = halfline.moments(locations, self.power)[0]
+        positive = rng.random(a.size) < expit(log_mass[0] - log_mass[1])
+        size = halfline.draw(np.where(positive, locations[0], locations[1]), self.power, rng)
+        return np.where(positive, unit, -unit) * size
+
+    def _halves(self, a: Array, b: Array, scale: float) -> tuple[Array, Array]:
+        """The posterior as two half-line densities: their locations (2, n), and their unit."""
         unit = 1 / np.sqrt(a)
         return (np.stack([b, -b]) - 1 / scale) * unit, unit

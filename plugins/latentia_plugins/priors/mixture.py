@@ -83,7 +83,8 @@ class Mixture(Prior):
     def draw(
         self, a: Array, b: Array, scales: Scales, log_odds: float, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        included = rng.random(a.size) < self.posterior(a, b, scales, log_odds).inclusion
+        spike, slab = self.spike.tilt(a, b, scales["spike"]), self.slab.tilt(a, b, scales["slab"])
+        included = rng.random(a.size) < expit(slab.log_evidence - spike.log_evidence + log_odds)
         m = np.empty_like(b)
         m[included] = self.slab.draw(a[included], b[included], scales["slab"], rng)
         m[~included] = self.spike.draw(a[~included], b[~included], scales["spike"], rng)

@@ -32,12 +32,14 @@ class _RiskSets:
 
     def sums(self, values: Array) -> Array:
         """(m, n, c) → (m, events, c), over the rows at risk."""
-        values = values[:, self.order]
-        total = np.hstack(
-            [part.cumsum(axis=1) for part in np.split(values, self.starts[1:], axis=1)]
-        )
-        tied = total[:, self.stop - 1] - total[:, self.tied_from] + values[:, self.tied_from]
-        return total[:, self.stop - 1] - self.fraction[:, None] * tied
+        total = values.take(self.order, axis=1)
+        own = total.take(self.tied_from, axis=1) if self.fraction.any() else None
+        for part in np.split(total, self.starts[1:], axis=1):
+            part.cumsum(axis=1, out=part)
+        result = total.take(self.stop - 1, axis=1)
+        if own is not None:
+            result -= self.fraction[:, None] * (result - total.take(self.tied_from, axis=1) + own)
+        return result
 
     def onward(self, values: Array, first: Array) -> Array:
         """(m, events) → (m, n), from each row's event `first` to the end of its stratum.

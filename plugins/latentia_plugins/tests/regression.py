@@ -57,6 +57,8 @@ class Regression(OutcomeModel):
         local, length = family(x, np.einsum("mnc,mc->mn", x, coef)), np.ones((len(x), 1))
         for _ in range(_MOST_STEPS):
             slope = np.einsum("mnc,mn->mc", x, local.residual)
+            # A stratum's own column has no information, and its slope is rounding that never ends.
+            slope *= np.einsum("mcc->mc", local.information) != 0
             step = np.einsum("mcd,md->mc", inverse(local.information), slope)
             if np.einsum("mc,mc->m", step, slope).max() < 1e-10:
                 break

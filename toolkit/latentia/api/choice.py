@@ -12,7 +12,7 @@ from sklearn.model_selection import ParameterGrid
 from latentia.api.arguments import fresh_seed, whole_number
 from latentia.api.base import Plots, Result, part
 from latentia.api.bfr import BFR
-from latentia.api.schedule import job_count, progress_bar
+from latentia.api.schedule import progress_bar, read_jobs
 from latentia.contracts import Array, InputError, Plugin
 from latentia.contracts.errors import counted, listing
 from latentia.data.annotated import design_of
@@ -22,8 +22,9 @@ from latentia.data.rows import Rows
 from latentia.data.stored import Stored
 from latentia.factors.choice import Ranking, rank
 from latentia.factors.learn import Training
+from latentia.factors.settings import work_of
 from latentia.sampling.folds import scorable, stratified_folds
-from latentia.sampling.jobs import Watch, run_jobs
+from latentia.sampling.jobs import Watch, job_count, run_jobs
 
 if TYPE_CHECKING:
     from latentia.output.page import Report
@@ -87,7 +88,8 @@ def choose_bfr(
         raise InputError(f"There are too few samples for {n_folds} folds. Lower n_folds.")
     with progress_bar(progress, "fits", len(models) * n_folds) as bar:
         jobs = product((model.get_params() for model in models), held_out)
-        scored = run_jobs(rows.score, jobs, job_count(n_jobs), plugins + rows.plugins, bar.update)
+        count = job_count(read_jobs(n_jobs), rows.work)
+        scored = run_jobs(rows.score, jobs, count, plugins + rows.plugins, bar.update)
     densities = np.concatenate([density for density, _ in scored]).reshape(len(models), -1)
     table = rank(
         grid, densities, np.reshape([k for _, k in scored], (len(models), -1)).mean(axis=1)
@@ -131,6 +133,7 @@ class _Rows:
     """Codes that a fit must have seen: the batch first."""
     types: Any
     plugins: list[Plugin]
+    work: int
 
     @classmethod
     def of(cls, X: Any, given: tuple[Any, ...], settings: dict[str, Any]) -> "_Rows":
@@ -147,7 +150,7 @@ class _Rows:
             if column.nunique() == 2 or not pd.api.types.is_numeric_dtype(column):
                 labels.append(pd.factorize(column)[0])
         labels.insert(0, design.batch)
-        return cls(X, parts, labels, types, data.plugins)
+        return cls(X, parts, labels, types, data.plugins, work_of(X.shape, data.typed))
 
     def score(self, job: tuple[dict[str, Any], Array], watch: Watch) -> tuple[Array, int]:
         params, out = job

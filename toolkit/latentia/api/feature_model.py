@@ -38,7 +38,8 @@ class FeatureModel(Estimator):
         For each chain. The first half is warm-up.
     n_chains : int
     n_jobs : int, optional
-        Threads; by default one a chain, up to the number of cores. The result is the same.
+        Threads. By default a large table gets one a chain, up to the number of cores, and a small
+        one is quicker with one. The result is the same.
     random_state : int or Generator, optional
     progress : bool, optional
         Show a progress bar. By default it shows on a terminal.

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from joblib import effective_n_jobs
 from tqdm import tqdm
 
 from latentia.api.arguments import whole_number
@@ -17,9 +16,9 @@ def progress_bar(show: bool | None, unit: str, total: int | None = None) -> tqdm
     return tqdm(total=total, unit=f" {unit}", disable=hidden, delay=0.5, leave=False)
 
 
-def job_count(n_jobs: Any) -> int:
-    """By default as many as the active joblib backend has cores or workers."""
-    return effective_n_jobs(-1) if n_jobs in (None, -1) else whole_number("n_jobs", n_jobs, 1)
+def read_jobs(n_jobs: Any) -> int | None:
+    """None leaves it to the size of the job, and −1 is every core."""
+    return n_jobs if n_jobs in (None, -1) else whole_number("n_jobs", n_jobs, 1)
 
 
 @contextmanager
@@ -30,4 +29,4 @@ def scheduled(
     n_sweeps = whole_number("n_sweeps", n_sweeps, 2)
     n_chains = whole_number("n_chains", n_chains, 1)
     with progress_bar(progress, "sweeps", stages * n_chains * n_sweeps or None) as bar:
-        yield Schedule(n_sweeps, n_chains, job_count(n_jobs), bar.update)
+        yield Schedule(n_sweeps, n_chains, read_jobs(n_jobs), bar.update)

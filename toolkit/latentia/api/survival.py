@@ -7,7 +7,7 @@ import pandas as pd
 
 from latentia.api.arguments import fresh_seed, whole_number
 from latentia.api.base import Plots, Result, part
-from latentia.api.schedule import job_count
+from latentia.api.schedule import read_jobs
 from latentia.biomarkers import risk
 from latentia.contracts import InputError, Outcome, OutcomeModel, PluginError
 from latentia.contracts.errors import counted, listing
@@ -16,11 +16,12 @@ from latentia.data.labels import align, as_numbers
 from latentia.data.matrix import fingerprint
 from latentia.data.trial import read_outcome
 from latentia.factors.result import FactorFit
-from latentia.sampling.jobs import run_jobs
+from latentia.sampling.jobs import job_count, run_jobs
 
 if TYPE_CHECKING:
     from latentia.output.page import Report
 
+_WORK_A_SCORE = 15
 _LEAST_EVENTS = 10
 
 
@@ -78,7 +79,7 @@ def relate(fit: FactorFit, time: Any, event: Any, **options: Any) -> Survival:
     risks = run_jobs(
         lambda folds, _: risk.held_out_risk(*given, folds),
         risk.draw_folds(outcome, n_folds, n_repeats, seed),
-        job_count(options["n_jobs"]),
+        job_count(read_jobs(options["n_jobs"]), _WORK_A_SCORE * fit.scores.size),
         [model],
     )
     values, errors = np.transpose([risk.concordance_of(outcome, each) for each in risks])

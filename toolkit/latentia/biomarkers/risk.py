@@ -28,7 +28,7 @@ class RiskFit:
     batch: pd.Series
 
     def finding(self) -> str:
-        value, margin = self.concordances.mean(), 1.96 * self.standard_error
+        value, margin = self.concordances.mean(), Z * self.standard_error
         verdict = "order" if value - margin > 0.5 else "are not shown to order"
         events = counted(int((~self.censored & ~np.isnan(self.times)).sum()), "event")
         return (

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr
 
 from latentia.contracts.plugin import Array, Plugin
 
@@ -170,17 +169,13 @@ class IntervalLikelihood(Likelihood):
     def log_probability(
         self, cells: Cells, parameters: Parameters, mean: Array, sd: Array
     ) -> Array:
+        from latentia.numerics.truncated_moments import moments_between
+
         lower, upper = IntervalLikelihood.encode(self, cells, parameters)
-        low, high = (lower - mean) / sd, (upper - mean) / sd
-        with np.errstate(all="ignore"):
-            # An interval too narrow for a difference of probabilities is a density times a width.
-            narrow = high - low < 1e-6
-            size = self.log_slope(cells, parameters) if narrow.any() else 0.0
-            size = np.where(lower == upper, size, np.log(upper - lower))
-            result = size - np.log(sd) - ((low + high) ** 2 / 4 + np.log(2 * np.pi)) / 2
-            low, high = low[~narrow], high[~narrow]
-            near, far = log_ndtr(np.minimum(high, -low)), log_ndtr(np.minimum(low, -high))
-            result[~narrow] = near + np.log(-np.expm1(far - near))
+        result = moments_between(lower, upper, *_for_kernel(mean, sd))[2]
+        if (exact := lower == upper).any():
+            with np.errstate(all="ignore"):
+                np.add(result, self.log_slope(cells, parameters), out=result, where=exact)
         return result
 
 

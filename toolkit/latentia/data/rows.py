@@ -23,7 +23,6 @@ class _Part(NamedTuple):
     likelihood: Likelihood
     span: slice
     cells: Cells
-    encoded: Any
     parameters: Parameters
 
 
@@ -33,15 +32,24 @@ class Rows:
     def __init__(self, blocks: list[Block], cells: list[Cells], size: Array | None = None) -> None:
         """`size` (n, 1) is each row's size factor."""
         self.blocks, self.cells, self.size = blocks, cells, size
-        pairs = list(zip(blocks, cells, strict=True))
-        self.encoded = [
+
+    @cached_property
+    def encoded(self) -> list[Any]:
+        return [
             block.likelihood.encode(part, self._sized(block, block.parameters))
-            for block, part in pairs
+            for block, part in zip(self.blocks, self.cells, strict=True)
         ]
+
+    @cached_property
+    def observed(self) -> Array:
+        pairs = zip(self.blocks, self.cells, strict=True)
         seen = [np.repeat(~np.isnan(part.values), block.widths, axis=1) for block, part in pairs]
-        self.observed = np.ascontiguousarray(np.hstack(seen))
-        self.free_noise = np.concatenate(
-            [np.full(block.widths.sum(), not block.likelihood.fixed_noise) for block in blocks]
+        return np.ascontiguousarray(np.hstack(seen))
+
+    @cached_property
+    def free_noise(self) -> Array:
+        return np.concatenate(
+            [np.full(block.widths.sum(), not block.likelihood.fixed_noise) for block in self.blocks]
         )
 
     @property
@@ -66,17 +74,16 @@ class Rows:
         return block.likelihood.at_size(parameters, self.size)
 
     def _parts(self, parameters: list[Parameters]) -> Iterator[_Part]:
-        for block, cells, encoded, own in zip(
-            self.blocks, self.cells, self.encoded, parameters, strict=True
-        ):
-            yield _Part(block.likelihood, block.span, cells, encoded, self._sized(block, own))
+        for block, cells, own in zip(self.blocks, self.cells, parameters, strict=True):
+            yield _Part(block.likelihood, block.span, cells, self._sized(block, own))
 
     @cached_property
     def _exact(self) -> list[bool]:
+        parts = zip(self._parts(self.parameters), self.encoded, strict=True)
         return [
             isinstance(likelihood, IntervalLikelihood)
             and bool(np.equal(*likelihood.ends(encoded, own))[~np.isnan(cells.values)].all())
-            for likelihood, _, cells, encoded, own in self._parts(self.parameters)
+            for (likelihood, _, cells, own), encoded in parts
         ]
 
     @cached_property
@@ -122,28 +129,30 @@ class Rows:
 
     def refit(self, parameters: list[Parameters], mean: Array, sd: Array) -> list[Parameters]:
         result = list(parameters)
-        for index, (likelihood, span, _, encoded, own) in enumerate(self._parts(parameters)):
+        for index, (likelihood, span, _, own) in enumerate(self._parts(parameters)):
             if not likelihood.sized:
-                result[index] = likelihood.refit(encoded, own, mean[:, span], sd[..., span])
+                result[index] = likelihood.refit(
+                    self.encoded[index], own, mean[:, span], sd[..., span]
+                )
         return result
 
     def moments(self, parameters: list[Parameters], mean: Array, sd: Array) -> LatentMoments:
         """With `log_mass` summed over each row."""
         result = LatentMoments(np.empty(mean.shape), np.empty(mean.shape), np.zeros(len(mean)))
-        for likelihood, span, cells, encoded, own in self._parts(parameters):
+        for index, (likelihood, span, cells, own) in enumerate(self._parts(parameters)):
             given = own, mean[:, span], sd[..., span]
-            found = likelihood.moments(encoded, *given) or numerical_moments(
+            found = likelihood.moments(self.encoded[index], *given) or numerical_moments(
                 likelihood, cells, *given
             )
             result.mean[:, span], result.variance[:, span] = found[:2]
-            result.log_mass[:] += found.log_mass.sum(axis=1)
+            result.log_mass[:] += np.einsum("nd->n", found.log_mass)
         return result
 
     def log_likelihood(self, parameters: list[Parameters], mean: Array, sd: Array) -> Array:
         """Of each row's observed cells."""
         return sum(  # type: ignore[return-value]
             likelihood.log_probability(cells, own, mean[:, span], sd[..., span]).sum(axis=1)
-            for likelihood, span, cells, _, own in self._parts(parameters)
+            for likelihood, span, cells, own in self._parts(parameters)
         )
 
     def decode(self, latent: Array, parameters: list[Parameters]) -> list[Array]:

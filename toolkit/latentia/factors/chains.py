@@ -12,8 +12,9 @@ from latentia.contracts.limits import require_memory
 from latentia.data.rows import mean_parameters
 from latentia.factors.gibbs import Gibbs
 from latentia.factors.loop import Method, State
+from latentia.factors.settings import work_of
 from latentia.factors.sums import Effects
-from latentia.sampling.jobs import KEPT, Schedule, Watch, kept_sweeps, run_jobs
+from latentia.sampling.jobs import KEPT, Schedule, Watch, job_count, kept_sweeps, run_jobs
 
 _BYTES_FOR_DRAWS = 5e8
 _LEAST_KEPT = 25
@@ -41,7 +42,9 @@ def sample_chains(method: Method, start: State, schedule: Schedule, seed: int) -
     sampler = partial(Gibbs, start.studies, method.prior, method.effects_prior, method.hidden)
     chain = partial(_chain, sampler, start, schedule.n_sweeps, kept)
     streams = np.random.SeedSequence(seed).spawn(schedule.n_chains)
-    chains = run_jobs(chain, streams, schedule.n_jobs, plugins, schedule.on_sweep)
+    typed = method.hidden.typed if method.hidden else None
+    work = work_of((studies.n_rows, studies.n_variables), typed)
+    chains = run_jobs(chain, streams, job_count(schedule.n_jobs, work), plugins, schedule.on_sweep)
     return _pooled(start, chains)
 
 

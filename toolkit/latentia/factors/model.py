@@ -1,6 +1,5 @@
 """A fitted factor regression in the user's units, and what it says about samples."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,18 +44,17 @@ class FactorModel:
     def offset(self, design: Design) -> Array:
         return self.means[design.batch] + (design.covariates - self.covariate_centre) @ self.coef
 
-    def _explained(self, scores: Array, design: Design) -> Iterator[tuple[slice, slice, Array]]:
-        """What factors and covariates add to the batch's mean, a tile at a time."""
+    def _factored(self, scores: Array, design: Design) -> tuple[Array, Array]:
+        """Two matrices, whose product is what factors and covariates add to the batch's mean."""
         terms = np.hstack([scores, design.covariates - self.covariate_centre])
-        weights = np.vstack([self.loadings * self.scale, self.coef])
-        for rows, columns in tiles(len(terms), len(self.scale)):
-            yield rows, columns, terms[rows] @ weights[:, columns]
+        return terms, np.vstack([self.loadings * self.scale, self.coef])
 
     def fitted_mean(self, scores: Array, design: Design) -> Array:
-        result = np.empty((len(scores), len(self.scale)), order="F")  # as pandas and R hold it
-        for rows, columns, explained in self._explained(scores, design):
-            result[rows, columns] = explained + self.means[design.batch[rows], columns]
-        return result
+        terms, weights = self._factored(scores, design)
+        by_column, means = weights.T @ terms.T, self.means.T.copy()  # as pandas and R hold it
+        for columns, rows in tiles(*by_column.shape):
+            by_column[columns, rows] += means[columns].take(design.batch[rows], axis=1)
+        return by_column.T
 
     def corrected(self, x: Array, scores: Array, design: Design, shares: Array) -> Array:
         """Move every batch to the mean and the noise that these weights on the batches give."""
@@ -66,7 +64,9 @@ class FactorModel:
             shares @ self.noise_variance, self.noise_variance, out=stretch, where=self.scale > 0
         )
         result, stretch = np.empty_like(x, float), np.sqrt(stretch)
-        for rows, columns, explained in self._explained(scores, design):
+        terms, weights = self._factored(scores, design)
+        for rows, columns in tiles(*x.shape):
+            explained = terms[rows] @ weights[:, columns]
             batch, tile = design.batch[rows], x[rows, columns].astype(float, order="C")
             tile -= self.means[batch, columns]
             tile -= explained

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from latentia.contracts import Array, InputError, Prior
 from latentia.contracts.limits import require_memory
+from latentia.data.rows import Rows
 
 STOPPING = {"variational": (1000, 1e-4), "em": (100, 0.05), "gibbs": (1000, 1e-4)}
 """For each method, the default `max_iter` and `tol`. The sampler starts from a variational fit."""
@@ -32,6 +33,11 @@ class Settings:
     max_iter: int
     tol: float
     init: StartValues
+
+
+def work_of(shape: tuple[int, int], typed: Rows | None) -> int:
+    """Of an iteration, for `job_count`. A latent cell costs as much as five plain ones."""
+    return shape[0] * shape[1] + (0 if typed is None else 4 * typed.observed.size)
 
 
 def check_size(shape: tuple[int, ...], copies: int, n_batches: int = 1, n_factors: int = 1) -> None:

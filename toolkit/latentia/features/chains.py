@@ -13,9 +13,10 @@ from latentia.features.model import Model, State
 from latentia.features.start import first_state, search
 from latentia.features.sums import sums_of
 from latentia.features.sweep import sweep
-from latentia.sampling.jobs import Schedule, Watch, kept_sweeps, run_jobs
+from latentia.sampling.jobs import Schedule, Watch, job_count, kept_sweeps, run_jobs
 
 NOTABLE_SHARE = 0.03
+_WORK_A_CELL = 15
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,13 @@ class Draws:
         return [{name: values[draw] for name, values in own.items()} for own in self.parameters]
 
 
+def _job_count(shape: tuple[int, ...], schedule: Schedule) -> int:
+    return min(job_count(schedule.n_jobs, _WORK_A_CELL * shape[0] * shape[1]), schedule.n_chains)
+
+
 def check_size(shape: tuple[int, ...], schedule: Schedule) -> None:
     """Of the table before it is read, and again of its latent columns."""
-    (n_rows, width), n_jobs = shape, min(schedule.n_jobs, schedule.n_chains)
+    (n_rows, width), n_jobs = shape, _job_count(shape, schedule)
     cells = n_rows * width * (4 + 6 * n_jobs) + 3 * n_jobs * min(shape) ** 2
     require_memory(8 * cells, f"Fitting {n_rows:,} × {width:,}", "Use fewer rows, columns or jobs.")
 
@@ -55,9 +60,8 @@ def run_chains(
     """Each chain has its own stream, so the result does not depend on the number of threads."""
     check_size(model.rows.observed.shape, schedule)
     chain = partial(_chain, model, z, schedule.n_sweeps)
-    return run_jobs(
-        chain, seed.spawn(schedule.n_chains), schedule.n_jobs, model.plugins, schedule.on_sweep
-    )
+    streams, n_jobs = seed.spawn(schedule.n_chains), _job_count(model.rows.observed.shape, schedule)
+    return run_jobs(chain, streams, n_jobs, model.plugins, schedule.on_sweep)
 
 
 def _chain(

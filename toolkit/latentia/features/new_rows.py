@@ -90,7 +90,7 @@ def log_density(fit: FeatureFit, rows: Rows, rng: np.random.Generator) -> Array:
         z = rng.random((_IMPORTANCE_DRAWS, 1, len(live))) < chosen
         shares = np.bincount(np.arange(_IMPORTANCE_DRAWS) % _KEPT) / _IMPORTANCE_DRAWS
         logits = np.log(centres / (1 - centres)).transpose(1, 2, 0)
-        log_proposal = z.transpose(1, 0, 2) @ logits + np.log1p(-centres).sum(axis=2).T[:, None]
+        chance = z.transpose(1, 0, 2) @ logits + np.log1p(-centres).sum(axis=2).T[:, None]
         log_prior = z @ np.log(chances / (1 - chances)) + np.log1p(-chances).sum()
         # Most draws repeat a few patterns, and the likelihood is the costly part.
         owner = np.tile(np.arange(n_rows), _IMPORTANCE_DRAWS)
@@ -100,5 +100,6 @@ def log_density(fit: FeatureFit, rows: Rows, rng: np.random.Generator) -> Array:
         mean = sample.weights[0] + flat[first] @ sample.weights[live]
         likelihood = rows.subset(owner[first]).log_likelihood(sample.parameters, mean, sample.sd)
         ratio = likelihood[inverse].reshape(z.shape[:2]) + log_prior
-        estimates.append(ratio - logsumexp(log_proposal, axis=2, b=shares).T)
+        # A draw is likely enough under its own centre that this sum does not underflow.
+        estimates.append(ratio - np.log(np.exp(chance) @ shares).T)
     return logsumexp(np.concatenate(estimates), axis=0) - np.log(_DRAWS * _IMPORTANCE_DRAWS)

@@ -1,6 +1,6 @@
 """The densities ∝ tᵏ · exp(u·t − t²/2) on t > 0, accurate for any u.
 
-With k = 0 this is a normal truncated at zero. Every Laplace and moment posterior is two of them.
+With k = 0 this is a normal truncated at zero. A Laplace prior's posterior is two of them.
 """
 
 from typing import Any

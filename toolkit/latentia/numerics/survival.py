@@ -6,8 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from latentia.numerics.chunks import chunks
-
 Array = NDArray[Any]
 
 Z = float(ndtri(0.975))
@@ -36,6 +34,20 @@ def survival_band(times: Array, censored: Array) -> tuple[Array, Array]:
         return free ** np.exp(Z * error), free ** np.exp(-Z * error)
 
 
+def _outranked(when: Array, ranks: Array, counted: Array) -> Array:
+    """How many counted rows come before each row with a lower rank, where a tie is a half.
+
+    A pair is counted at the highest bit in which its `when` differs, so that no pair is formed.
+    """
+    total, size = np.zeros(len(when)), ranks.max() + 1
+    for bit in range(int(when.max()).bit_length()):
+        late, floor = (when >> bit) % 2 == 1, (when >> (bit + 1)) * size
+        early, own = np.sort((floor + ranks)[counted & ~late]), (floor + ranks)[late]
+        middle = (early.searchsorted(own, "left") + early.searchsorted(own, "right")) / 2
+        total[late] += middle - early.searchsorted(floor[late])
+    return total
+
+
 def concordance(times: Array, censored: Array, risk: Array, strata: Array) -> tuple[float, float]:
     """Harrell's, over pairs within a stratum, and its infinitesimal jackknife error.
 
@@ -44,15 +56,12 @@ def concordance(times: Array, censored: Array, risk: Array, strata: Array) -> tu
     agreeing, pairs = np.zeros((2, len(times)))
     for stratum in np.unique(strata):
         rows = np.flatnonzero(strata == stratum)
-        time, later, own = times[rows], censored[rows], risk[rows]
-        events = np.flatnonzero(~later)
-        for part in chunks(len(events), len(time)):
-            first = events[part, None]
-            outlived = (time > time[first]) | ((time == time[first]) & later)
-            agrees = outlived * (1 + np.sign(own[first] - own)) / 2
-            for total, counts in ((agreeing, agrees), (pairs, outlived)):
-                total[rows] += counts.sum(axis=0)
-                total[rows[events[part]]] += counts.sum(axis=1)
+        event, own = ~censored[rows], np.unique(risk[rows], return_inverse=True)[1]
+        when = 2 * np.unique(times[rows], return_inverse=True)[1] + ~event
+        for total, ranks in ((agreeing, own), (pairs, 0 * own)):
+            outlived = _outranked(when.max() - when, ranks, np.ones(len(rows), dtype=bool))
+            total[rows] = event * outlived + _outranked(when, ranks.max() - ranks, event)
+    pairs *= 2  # with one risk for all, every pair was a tie
     if not pairs.any():
         return np.nan, np.nan
     value = agreeing.sum() / pairs.sum()

@@ -15,6 +15,7 @@ from latentia.numerics.jit import inlined, kernel
 Array = NDArray[Any]
 
 _ROOT_2, _ROOT_2_PI = math.sqrt(2), math.sqrt(2 * math.pi)
+_NARROW = 1e-6
 _REACH, _KNOTS_A_UNIT = 8, 256
 _KNOTS = np.arange(-_REACH * _KNOTS_A_UNIT, _REACH * _KNOTS_A_UNIT + 1) / _KNOTS_A_UNIT
 _BELOW = np.column_stack(
@@ -88,10 +89,10 @@ def moments_between(lower: Array, upper: Array, mean: Array, sd: Array) -> Array
         unit = sd[min(i, len(sd) - 1)]
         for j in range(mean.shape[1]):
             low, high = (lower[i, j] - mean[i, j]) / unit[j], (upper[i, j] - mean[i, j]) / unit[j]
-            if low == high:
-                shift = low
-                variance = 0.0
-                log_mass = -low * low / 2 - math.log(unit[j] * _ROOT_2_PI)
+            if low == high or high - low < _NARROW:  # a density, times a width if there is one
+                shift, variance, width = (low + high) / 2, 0.0, upper[i, j] - lower[i, j]
+                size = width if width > 0 else 1.0
+                log_mass = math.log(size / (unit[j] * _ROOT_2_PI)) - shift * shift / 2
             else:
                 shift, variance, log_mass = standard_moments(low, high)
             result[0, i, j] = mean[i, j] + unit[j] * shift

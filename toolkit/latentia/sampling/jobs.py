@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 from threadpoolctl import threadpool_limits
 
 from latentia.contracts import Plugin
@@ -15,13 +16,14 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 KEPT = 100
 """Draws kept from the second half of each chain."""
+_LEAST_WORK = 500_000  # below this, threads lose more time waiting for each other than they gain
 
 
 @dataclass(frozen=True)
 class Schedule:
     n_sweeps: int
     n_chains: int
-    n_jobs: int
+    n_jobs: int | None
     on_sweep: Callable[[], object] = lambda: None
 
 
@@ -52,6 +54,13 @@ class Watch:
     def step(self) -> None:
         self.check()
         self.on_step()
+
+
+def job_count(n_jobs: int | None, work: float) -> int:
+    """By default, all the cores or workers that there are. `work` is that of a job's step, in the
+    cells of a BFR iteration on plain numbers that would take as long."""
+    on_threads = get_active_backend(prefer="threads")[0].uses_threads
+    return effective_n_jobs(n_jobs or (1 if on_threads and work < _LEAST_WORK else -1))
 
 
 def run_jobs(
