@@ -1,7 +1,5 @@
 """Any small table gives finite results or a clear refusal, and its presentation changes nothing."""
 
-from contextlib import suppress
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,10 +8,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import latentia as lt
+from latentia.contracts import FitError
 from validation import bfr_cases as cases
+from validation.trial_cases import ROLES
 
 pytestmark = pytest.mark.filterwarnings("ignore::latentia.LatentiaWarning")
-ROLES = {"arm": "arm", "control": "placebo", "outcome": "outcome"}
 
 COLUMNS = {
     "normal": lambda y, rng: y,
@@ -48,6 +47,15 @@ def tables(draw, least_rows=1):
     return table.astype(dict.fromkeys(table.select_dtypes(bool), "boolean")).mask(gaps)
 
 
+def unless_refused(fit, *arguments, **options):
+    """A refusal of the input is fine. A fit that starts and then breaks down is not."""
+    try:
+        return fit(*arguments, **options)
+    except lt.InputError as error:
+        assert not isinstance(error, FitError), error
+        return None
+
+
 def is_finite(values):
     return np.isfinite(np.asarray(values, dtype=float)).all()
 
@@ -72,10 +80,7 @@ def test_bfr(table, batches, covariate, method, prior):
     model = lt.BFR(
         4, method=method, prior=prior, max_iter=60, n_sweeps=10, n_chains=1, random_state=0
     )
-    try:
-        model.fit(table, **design)
-    except lt.InputError as error:
-        assert "broke down" not in str(error) and "finite" not in str(error)
+    if not unless_refused(model.fit, table, **design):
         return
     assert is_finite(model.scores_) and is_finite(model.loadings_)
     assert is_finite(model.score_samples(table, **design))
@@ -86,8 +91,8 @@ def test_bfr(table, batches, covariate, method, prior):
 @settings(max_examples=30)
 @given(table=tables(), prior=st.sampled_from(["gaussian", "mom"]))
 def test_glfm(table, prior):
-    with suppress(lt.InputError):
-        model = lt.GLFM(prior=prior, n_sweeps=10, n_chains=1, random_state=0).fit(table)
+    model = lt.GLFM(prior=prior, n_sweeps=10, n_chains=1, random_state=0)
+    if unless_refused(model.fit, table):
         assert is_finite(model.membership_) and is_finite(model.weights_)
         assert is_finite(model.score_samples(table.iloc[:3]))
         assert model.impute()[list(model.types_)].notna().all(axis=None)
@@ -101,13 +106,12 @@ def test_trials(table, outcome, timed):
     table["outcome"], roles = COLUMNS[outcome](rng.standard_normal(len(table)), rng), dict(ROLES)
     if timed:
         table["event"], roles["event"] = rng.random(len(table)) < 0.5, "event"
-    with suppress(lt.InputError):
-        found = lt.find_biomarkers(table, random_state=0, n_jobs=1, **roles)
+    if found := unless_refused(lt.find_biomarkers, table, random_state=0, **roles):
         for markers in (found.predictive, found.prognostic):
             assert (markers["p_value"].between(0, 1) | (markers["note"] != "")).all()
             assert not (markers["selected"] & markers["q_value"].isna()).any()
-    with suppress(lt.InputError):
-        model = lt.CIBP(n_sweeps=10, n_chains=1, random_state=0).fit(table, **roles)
+    model = lt.CIBP(n_sweeps=10, n_chains=1, random_state=0)
+    if unless_refused(model.fit, table, **roles):
         assert is_finite(model.membership_)
 
 

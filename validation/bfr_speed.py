@@ -1,7 +1,5 @@
 """Benchmarks of factor regression."""
 
-import contextlib
-import io
 import tracemalloc
 from functools import partial
 from itertools import product
@@ -11,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.decomposition import PCA, FactorAnalysis
+from sklearn.decomposition import PCA
 
 import latentia as lt
 from latentia.contracts.registry import resolve
@@ -20,7 +18,7 @@ from latentia.data.simulate import SimulatedStudies
 from latentia.factors.fit import fit_factors
 from latentia.factors.settings import Settings, StartValues
 from latentia.sampling.jobs import Schedule
-from validation import bfr_be
+from validation import bfr_be, peers
 from validation import bfr_cases as cases
 from validation.checks import Sheet, timed
 
@@ -29,26 +27,6 @@ def _bfr_be_seconds(folder: Path, X: pd.DataFrame, most: int, **design: Any) -> 
     """The fit alone, with its default MoM prior."""
     bfr_be.functions(folder)
     return timed(lambda: bfr_be.fit(folder, X, "mom", **design, q=most))[0]
-
-
-def _combat_then_factors(X: pd.DataFrame, batch: pd.Series) -> None:
-    from combatlearn import ComBat
-
-    FactorAnalysis(30, random_state=0).fit(ComBat(batch).fit_transform(X))
-
-
-def _mofa(X: pd.DataFrame, batch: pd.Series, mode: str) -> None:
-    from mofapy2.run.entry_point import entry_point
-
-    with contextlib.redirect_stdout(io.StringIO()):
-        mofa = entry_point()
-        mofa.set_data_matrix(
-            [[rows.to_numpy(copy=True) for _, rows in X.groupby(batch)]], ["gaussian"]
-        )
-        mofa.set_model_options(factors=30)
-        mofa.set_train_options(convergence_mode=mode, seed=0)
-        mofa.build()
-        mofa.run()
 
 
 def published(sheet: Sheet) -> None:
@@ -78,12 +56,12 @@ def ovarian(sheet: Sheet) -> None:
     sheet.show("Seconds", ours)
     for name, job in (
         ("PCA, 10 components", lambda: PCA(10, random_state=0).fit(X)),
-        ("ComBat, then FactorAnalysis with 30", lambda: _combat_then_factors(X, batch)),
+        ("ComBat, then FactorAnalysis with 30", lambda: peers.combat_then_factors(X, batch)),
     ):
         theirs, _ = timed(job, 3)
         sheet.show(f"{name} ({theirs:.2g} s)", theirs / ours)
     for mode in ("fast", "medium"):
-        theirs, _ = timed(partial(_mofa, X, batch, mode))
+        theirs, _ = timed(partial(peers.mofa, X, batch, mode))
         sheet.check(f"mofapy2, 30 factors, {mode} ({theirs:.1f} s)", theirs / ours, least=5)
     if sheet.has("bfr_be", "BFR.BE"):
         theirs = _bfr_be_seconds(sheet.options.bfr_be, X, 100, batch=batch)

@@ -104,8 +104,7 @@ def benchtm(sheet: Sheet) -> None:
 def _subgroup_errors(seed: int) -> dict:
     warnings.simplefilter("ignore", lt.LatentiaWarning)
     truth = lt.simulate_trial(predictive=1.0, random_state=seed)
-    roles = {"arm": "arm", "control": "placebo", "outcome": "outcome"}
-    found = lt.find_biomarkers(truth.table, **roles, n_jobs=1, random_state=seed)
+    found = lt.find_biomarkers(truth.table, **cases.ROLES, n_jobs=1, random_state=seed)
     if found.subgroups.empty or (row := found.subgroups.iloc[0])["source"] not in found.membership:
         return {}
     actual = 0.3 + truth.modules[found.membership[row["source"]] > 0.5, 1].mean()
@@ -143,7 +142,6 @@ def planted_trial(seed: int) -> tuple[pd.DataFrame, np.ndarray]:
 
 def cibp(sheet: Sheet) -> None:
     """Runs in which every planted feature is found, as the right kind, and runs with no other."""
-    warnings.simplefilter("ignore", lt.LatentiaWarning)
     right, clean = [], []
     for seed in seeds(sheet, 20):
         table, z = planted_trial(seed)

@@ -8,6 +8,7 @@ import latentia as lt
 from latentia.data.simulate_trials import allocate
 from validation.checks import Sheet, timed
 from validation.glfm_speed import reference_sweep
+from validation.trial_cases import ROLES
 
 
 def compare(sheet: Sheet) -> None:
@@ -45,7 +46,7 @@ def marker_tables(sheet: Sheet) -> None:
     trial = (
         lt.simulate_trial(outcome="survival", random_state=0).table.iloc[:, :3].join(truth.table)
     )
-    roles = {"arm": "arm", "control": "placebo", "outcome": "outcome", "event": "event"}
+    roles = ROLES | {"event": "event"}
     ours, _ = timed(lambda: lt.find_biomarkers(trial, **roles, n_jobs=1, random_state=0), 3)
     sheet.show("seconds", ours)
     if sheet.has("glfm", "GLFM"):

@@ -8,14 +8,11 @@ import tracemalloc
 from functools import partial
 from pathlib import Path
 
-import pandas as pd
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-
 import latentia as lt
 from latentia.data.simulate_tables import SimulatedTable
 from latentia.features.chains import sample
 from validation import glfm_cases as cases
-from validation import glfm_r
+from validation import glfm_r, peers
 from validation.checks import Sheet, timed
 
 _LETTERS = {"real": "g", "positive": "p", "count": "n", "ordinal": "o"}
@@ -41,19 +38,6 @@ def reference_sweep(folder: Path, truth: SimulatedTable) -> float:
     if not long.finished:
         raise RuntimeError("GLFM's sampler stopped early, so its time means nothing. Run it again.")
     return (long.seconds - short.seconds) / extra
-
-
-def _forest(hidden: pd.DataFrame) -> pd.DataFrame:
-    """missForest's scheme, with 50 trees and three rounds."""
-    is_label = hidden.columns.str.endswith("c")
-    filled = hidden.fillna(hidden.mean().mask(is_label, hidden.mode().iloc[0]))
-    for name in [*hidden.isna().sum().sort_values().index] * 3:
-        kind = RandomForestClassifier if name.endswith("c") else RandomForestRegressor
-        gaps, others = hidden[name].isna(), filled.drop(columns=name)
-        forest = kind(50, max_features="sqrt", random_state=0)
-        forest.fit(others[~gaps], filled.loc[~gaps, name])
-        filled.loc[gaps, name] = forest.predict(others[gaps])
-    return filled
 
 
 def _sweep_seconds(truth: SimulatedTable, sweeps: int) -> float:
@@ -135,7 +119,8 @@ def forest(sheet: Sheet) -> None:
     for name in cases.TABLES:
         table, hidden, letters = cases.hidden_table(sheet.options.data, name, sheet.options.seed)
         model = lt.GLFM(letters, n_jobs=1, random_state=0)
-        runs = timed(lambda m=model, x=hidden: m.fit(x).impute()), timed(partial(_forest, hidden))
+        jobs = lambda m=model, x=hidden: m.fit(x).impute(), partial(peers.forest, hidden)
+        runs = [timed(job) for job in jobs]
         cells = [f"{t:.0f} s, {cases.imputation_error(x, table, hidden):.3f}" for t, x in runs]
         rows.append([name, *cells, f"{runs[1][0] / runs[0][0]:.2g}"])
     sheet.table(["Table", "latentia", "Forest", "Its time over ours"], rows)

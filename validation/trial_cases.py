@@ -24,6 +24,8 @@ from latentia.sampling.jobs import Schedule
 from validation.checks import Sheet, seeds
 
 FDR = 0.05
+ROLES = {"arm": "arm", "control": "placebo", "outcome": "outcome"}
+"""Of a simulated trial's columns."""
 
 
 class Markers:

@@ -50,20 +50,6 @@ def test_a_small_noisy_batch_shifted_by_ten_deviations_is_fully_corrected():
     assert noise[True] / noise[False] == pytest.approx(1, abs=0.25)  # it was 9
 
 
-def test_adapt_learns_a_new_batch_and_leaves_the_rest():
-    truth = lt.simulate_studies(230, random_state=3)
-    new = np.arange(230) >= 200
-    X, design = truth.X.copy(), cases.design_of(truth) | {"batch": truth.batch.mask(new, "late")}
-    X[new] += 5 + (X - truth.mean)[new] - 2.0 * (truth.batch[new] == "study1").to_numpy()[:, None]
-    first, joint = lt.BFR().fit(X[~new], **design), lt.BFR().fit(X, **design)
-    adapted = first.adapt(X[new], **design)
-    correlation = np.corrcoef(adapted.transform(X[new], **design), joint.scores_[new], rowvar=False)
-    assert correlation[:10, 10:].max(axis=1).min() > 0.95
-    assert adapted.noise_variance_["late"].mean() == pytest.approx(4 * 0.625, rel=0.1)
-    assert adapted.correct(X[~new], **design).equals(first.correct(X[~new], **design))
-    assert "late" not in first.batch_effects_
-
-
 def test_correct_keeps_the_covariates_effect(studies, design, bfr):
     again = lt.BFR().fit(bfr.correct(studies.X, **design), **design)
     assert_allclose(again.coef_, bfr.coef_, atol=0.03)

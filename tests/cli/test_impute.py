@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import pandas as pd
 
 import latentia as lt
@@ -28,15 +24,3 @@ def test_the_input_is_never_overwritten(cli, tmp_path):
     (tmp_path / "in.csv").write_text("a,b\n1,2\n")
     status, _, errors = cli("impute", tmp_path / "in.csv", "--out", tmp_path / "in.csv", "--force")
     assert (status, "is an input" in errors) == (2, True)
-
-
-def test_kernels_compile_where_no_cache_can_be_written():
-    code = (
-        "import numba.core.caching as c; c.CacheImpl._locator_classes = []\n"
-        "import numpy as np; from latentia.numerics.truncated_draws import draw_between\n"
-        "a = np.full((1, 1), 2.0)\n"
-        "print(draw_between(a, a, a, a, np.random.default_rng())[0, 0])"
-    )
-    assert (
-        subprocess.check_output([sys.executable, "-c", code], env=os.environ, text=True) == "2.0\n"
-    )

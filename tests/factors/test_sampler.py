@@ -38,7 +38,7 @@ def test_effects_that_are_not_drawn_fail_it_too(monkeypatch):
 @pytest.mark.parametrize("share", [0, 0.2])
 def test_intervals_cover_the_truth(share):
     truth = lt.simulate_studies(150, 120, 4, random_state=2)
-    model = cases.fit(cases.with_gaps(truth, share, 0), **QUICK)
+    model = cases.fit(cases.with_gaps(truth, share, 0), **QUICK | {"n_sweeps": 600})
     assert 0.85 < covered(model, truth.mean) < 0.95
     known = {
         "coef": np.repeat([[-2], [2]], 60, axis=0),

@@ -179,3 +179,14 @@ def test_log_rank_is_the_same_for_many_resamples_at_once():
     first, second = rng.poisson(0.5, (2, 50, 300)) * 1.0
     few = test.p_values(cells, first[:, :5], second[:, :5])
     np.testing.assert_allclose(test.p_values(cells, first, second)[:, :5], few)
+
+
+def test_cox_on_many_rows_does_not_chase_rounding():
+    rng, plugin, calls = np.random.default_rng(0), resolve("test", "cox"), []
+    stratum, x = np.arange(40_000) % 2, rng.standard_normal(40_000)
+    outcome = Outcome(rng.exponential(np.exp(x)), rng.random(40_000) < 0.3, 0 * stratum, stratum)
+    design = np.column_stack([np.eye(2)[stratum], x])
+    family = plugin.family(outcome, design)
+    coef, _ = plugin.maximise(lambda *given: calls.append(1) or family(*given), design[None])
+    assert coef[0] == pytest.approx([0, 0, -1], abs=0.03)
+    assert len(calls) < 10

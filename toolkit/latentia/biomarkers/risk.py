@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from latentia.biomarkers.multiplicity import benjamini_hochberg
 from latentia.contracts import Array, Outcome, OutcomeModel, TermFit
@@ -37,10 +38,27 @@ class RiskFit:
         )
 
 
+def _strata(outcome: Outcome) -> Array:
+    return (outcome.stratum[:, None] == np.unique(outcome.stratum)).astype(float)
+
+
 def _one_by_one(model: OutcomeModel, outcome: Outcome, scores: Array) -> TermFit:
-    strata = (outcome.stratum[:, None] == np.unique(outcome.stratum)).astype(float)
     term = np.ascontiguousarray(scores.T)[:, :, None]
-    return model.fit(outcome, strata, term[:, :, :0], term)
+    return model.fit(outcome, _strata(outcome), term[:, :, :0], term)
+
+
+def _evidence(model: OutcomeModel, outcome: Outcome, scores: Array) -> tuple[Array, Array]:
+    """Each factor's z and standard error.
+
+    One that fixes the order of events has no finite estimate, so it gets those of the score test.
+    """
+    fit = _one_by_one(model, outcome, scores)
+    z, error = (fit.estimate / fit.standard_error)[:, 0], fit.standard_error[:, 0].copy()
+    if (endless := np.isnan(error) & np.isfinite(fit.p_value)).any():
+        slope = model.residuals(outcome, _strata(outcome)) @ scores[:, endless]
+        z[endless] = np.copysign(ndtri(np.maximum(fit.p_value[endless], 1e-300) / 2), slope)
+        error[endless] = 1 / (scores[:, endless].std(axis=0) * np.sqrt((~outcome.censored).sum()))
+    return z, error
 
 
 def risk_weights(model: OutcomeModel, outcome: Outcome, scores: Array, overlap: Array) -> Array:
@@ -49,11 +67,10 @@ def risk_weights(model: OutcomeModel, outcome: Outcome, scores: Array, overlap: 
     It stays stable with more factors than events. The evidence chooses the ridge, and how far
     directions that move the variables more, by the loadings' `overlap` ΦΦ', should matter more.
     """
-    fit, weights = _one_by_one(model, outcome, scores), np.zeros(scores.shape[1])
-    if not (usable := np.isfinite(fit.standard_error[:, 0])).any():
+    (z, error), weights = _evidence(model, outcome, scores), np.zeros(scores.shape[1])
+    if not (usable := np.isfinite(error)).any():
         return weights
-    error = fit.standard_error[usable, 0]
-    z, correlation = fit.estimate[usable, 0] / error, np.atleast_2d(np.corrcoef(scores.T[usable]))
+    z, error, correlation = z[usable], error[usable], np.atleast_2d(np.corrcoef(scores.T[usable]))
     best, (sizes, axes) = -np.inf, np.linalg.eigh(overlap[usable][:, usable])
     for power in _SIZE_POWERS:
         prior = np.maximum(sizes, 0) ** power

@@ -59,7 +59,7 @@ class Watch:
 def job_count(n_jobs: int | None, work: float) -> int:
     """By default, all the cores or workers that there are. `work` is that of a job's step, in the
     cells of a BFR iteration on plain numbers that would take as long."""
-    on_threads = get_active_backend(prefer="threads")[0].uses_threads
+    on_threads = getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)
     return effective_n_jobs(n_jobs or (1 if on_threads and work < _LEAST_WORK else -1))
 
 
