@@ -42,9 +42,12 @@ def check_baseline(markers: list[Marker], outcome: Outcome, kind: OutcomeKind) -
 
 def _explained(x: Array, targets: Array) -> Array:
     """R² of each target."""
-    x, y = x - x.mean(axis=0), targets - targets.mean(axis=0)
-    fitted = x @ np.linalg.lstsq(x, y)[0]
-    return (fitted**2).sum(axis=0) / np.maximum((y**2).sum(axis=0), 1e-12)
+    both = np.hstack([x, targets])
+    both -= both.sum(axis=0) / len(both)
+    gram, width = both.T @ both, x.shape[1]
+    own, cross = gram[:width, :width], gram[:width, width:]
+    coef = cross / max(own[0, 0], 1e-12) if width == 1 else np.linalg.lstsq(own, cross)[0]
+    return (cross * coef).sum(axis=0) / np.maximum(gram.diagonal()[width:], 1e-12)
 
 
 def _beyond_chance(x: Array, share: float) -> bool:

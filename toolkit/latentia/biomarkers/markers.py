@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from latentia.contracts import Array
 from latentia.data.columns import learn_column, unusable
@@ -81,8 +80,11 @@ def code_markers(table: pd.DataFrame, types: dict[Any, Any]) -> tuple[list[Marke
 
 
 def normal_scores(values: Array) -> Array:
-    scores = ndtri((rankdata(values) - 0.5) / len(values))
-    return (scores - scores.mean()) / scores.std()
+    ordered = np.sort(values)
+    ends = ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
+    scores = ndtri(ends / (2 * len(values)))
+    scores -= scores.mean()
+    return scores / np.sqrt(scores @ scores / len(scores))
 
 
 def _pooled(codes: Array, labels: list[str]) -> tuple[Array, list[str]]:

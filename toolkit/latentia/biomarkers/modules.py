@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, logit
 
 from latentia.biomarkers.markers import Marker
+from latentia.biomarkers.related import related_markers, side_by_side
 from latentia.contracts import Array, Prior
 from latentia.data.mixed import learn_schema
 from latentia.data.rows import Rows, mean_parameters
@@ -17,9 +18,6 @@ from latentia.sampling.jobs import Schedule
 
 LEAST_LOADING = 5.0
 """The |t| at which a marker clearly belongs to a feature."""
-_MOST_MARKERS = 400
-_LUCKY_MARKERS = 6  # about how many unrelated markers get in by chance, at most
-_COPY = 0.9
 _LEAST_SHARE = 0.05
 _BINS = 8
 
@@ -40,8 +38,8 @@ class Module:
 def learn_modules(
     markers: list[Marker], prior: Prior, schedule: Schedule, seed: int
 ) -> list[Module]:
-    design, owner = _side_by_side(markers)
-    related = _related(design, owner)
+    design, owner = side_by_side(markers)
+    related = related_markers(design, owner)
     if len(related) < 2:
         return []
     columns, types = zip(*(_for_the_model(markers[j]) for j in related), strict=True)
@@ -83,46 +81,6 @@ def _steady_membership(model: Model, chains: list[Draws]) -> Array:
         gain -= model.rows.log_likelihood(parameters, without, sd)
         log_odds[:, k] = logit(z[:, k].mean()) + gain
     return expit(log_odds)
-
-
-def components_of(markers: list[Marker]) -> Array:
-    """What features summarise, without a seed: the related markers' principal components."""
-    design, owner = _side_by_side(markers)
-    unit = design[:, np.isin(owner, _related(design, owner))]
-    unit = (unit - unit.mean(axis=0)) / unit.std(axis=0)
-    values, vectors = np.linalg.eigh(unit.T @ unit / len(unit))
-    # Chance alone reaches the Marchenko–Pastur edge.
-    clear = values > (1 + np.sqrt(unit.shape[1] / len(unit))) ** 2
-    return unit @ vectors[:, clear] / np.sqrt(values[clear])
-
-
-def _side_by_side(markers: list[Marker]) -> tuple[Array, Array]:
-    """All design columns, and the marker that each belongs to."""
-    widths = [marker.design.shape[1] for marker in markers]
-    return np.hstack([marker.design for marker in markers]), np.repeat(range(len(markers)), widths)
-
-
-def _related(design: Array, owner: Array) -> Array:
-    """The markers that correlate with another beyond chance. The rest would only blur a feature.
-
-    A near copy of an earlier column is passed over, or features would be spent on the pair.
-    """
-    n, width = design.shape
-    unit = design - design.mean(axis=0)
-    unit /= np.linalg.norm(unit, axis=0)
-    closest, overall = np.zeros((2, owner[-1] + 1))
-    is_copy = np.zeros(width, dtype=bool)
-    for start in range(0, width, 1000):
-        part = slice(start, start + 1000)
-        size = np.abs(unit[:, part].T @ unit) * (owner[part, None] != owner)
-        is_copy[part] = np.tril(size > _COPY, start).any(axis=1)
-        np.maximum.at(closest, owner[part], (size * (size <= _COPY)).max(axis=1))
-        np.add.at(overall, owner[part], size.sum(axis=1))
-    closest[owner[is_copy]] = 0
-    chance = min(0.1, _LUCKY_MARKERS / width) / width
-    passing = (closest > np.tanh(-ndtri(chance / 2) / np.sqrt(n - 3))).sum()
-    # Markers tie in pairs. Their other correlations decide, and not the order of the table.
-    return np.lexsort((overall, -closest.round(9)))[: min(passing, _MOST_MARKERS)]
 
 
 def _for_the_model(marker: Marker) -> tuple[Array, str]:

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from latentia.biomarkers.markers import Marker
-from latentia.biomarkers.modules import components_of
+from latentia.biomarkers.related import components_of
 from latentia.contracts import Array, Outcome, OutcomeModel
 
 _CHUNK_CELLS = 2_000_000
@@ -59,8 +60,12 @@ class Question:
 
     def _varies(self, marker: Marker) -> bool:
         """In each arm that takes part, among the values that were really measured."""
-        arms = (self.outcome.arm == arm for arm in np.unique(self.outcome.arm[self.rows]))
-        return all(len(np.unique(marker.values[rows & marker.seen])) > 1 for rows in arms)
+        arms = (marker.values[rows] for rows in self._arms)
+        return all(np.fmin.reduce(values) < np.fmax.reduce(values) for values in arms)
+
+    @cached_property
+    def _arms(self) -> list[Array]:
+        return [self.outcome.arm == arm for arm in np.unique(self.outcome.arm[self.rows])]
 
 
 def prognostic_columns(

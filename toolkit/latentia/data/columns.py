@@ -54,9 +54,8 @@ class Column:
             if dtypes.is_any_real_numeric_dtype(self.levels) and not len(as_numbers(labels)[1]):
                 labels = as_numbers(labels)[0]
             values[known] = codes_of(labels, self.levels, f"{what} has labels", "")
-        bad = np.isinf(values) | ~(
-            self.likelihood.accepts(np.nan_to_num(values)) | np.isnan(values)
-        )
+        finite = np.isfinite(values)
+        bad = ~(self.likelihood.accepts(np.where(finite, values, 0)) & finite | np.isnan(values))
         if bad.any():
             raise InputError(
                 f"{what} is {self.likelihood.name}, which takes {self.likelihood.support}, but has "
@@ -80,7 +79,7 @@ def numbers_in(column: pd.Series) -> Array:
 
 def _observed(column: pd.Series) -> pd.Series:
     """The cells that are not missing, as numbers if text only spells numbers."""
-    if column.dtype.kind in "iuf":  # the common case, kept quick for tables of many genes
+    if column.dtype.kind in "iuf":
         return column.dropna() if column.hasnans else column
     values = column[~is_missing(column)].infer_objects()
     if dtypes.is_object_dtype(values) or isinstance(values.dtype, pd.StringDtype):
@@ -89,8 +88,17 @@ def _observed(column: pd.Series) -> pd.Series:
     return values
 
 
+def _is_measured(column: pd.Series) -> bool:
+    """Whether its first cells show three different fractions: a quick answer for many genes."""
+    if column.dtype != float:
+        return False
+    return len({cell for cell in column.to_numpy()[:20].tolist() if cell % 1 > 0}) > 2
+
+
 def unusable(column: pd.Series, typed: bool) -> str | None:
     """Why the column cannot be modelled, if it cannot. A `typed` one is never taken for an ID."""
+    if _is_measured(column):
+        return None
     values = _observed(column)
     distinct = len(values.unique())
     if distinct < 2:
@@ -112,6 +120,8 @@ def unusable(column: pd.Series, typed: bool) -> str | None:
 
 
 def infer_type(column: pd.Series) -> str:
+    if _is_measured(column):
+        return "real" if (column.to_numpy() < 0).any() else "positive"
     values = _observed(column)
     if len(values.unique()) == 2:
         return "binary"
@@ -126,9 +136,9 @@ def infer_type(column: pd.Series) -> str:
 
 def learn_column(column: pd.Series, choice: Any = None) -> Column:
     """`choice` is a likelihood, its name or letter, or the labels of an ordinal column in order."""
-    what, values = f"The column '{column.name}'", _observed(column)
+    what = f"The column '{column.name}'"
     if isinstance(choice, list | tuple):
-        order = pd.Index(choice)
+        order, values = pd.Index(choice), _observed(column)
         if dtypes.is_any_real_numeric_dtype(values):
             order = pd.Index(as_numbers(order.to_series())[0])
         if order.has_duplicates or not values.isin(order).all():
@@ -142,7 +152,7 @@ def learn_column(column: pd.Series, choice: Any = None) -> Column:
     )
     if likelihood.labels == "none":
         return Column(column.name, likelihood, None)
-    if values.nunique() > MOST_LEVELS:
+    if (values := _observed(column)).nunique() > MOST_LEVELS:
         raise InputError(
             f"{what} has {values.nunique():,} labels, and the limit is {MOST_LEVELS}. Group them, "
             "or give it a numeric type."
