@@ -5,7 +5,7 @@ import numpy as np
 from latentia.contracts import Array, Cells, LatentMoments, Likelihood, Parameters
 
 _QUADRATURE = np.polynomial.legendre.leggauss(24)
-_FINE_QUADRATURE = np.polynomial.legendre.leggauss(36)  # for probabilities that users see
+_FINE_QUADRATURE = np.polynomial.legendre.leggauss(40)  # for probabilities that users see
 _UNIT = np.ones((1, 1))
 
 

@@ -1,12 +1,14 @@
 """Compiled steps of the categorical likelihood. The code −1 is a missing cell."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from latentia.contracts import Array
-from latentia.numerics.jit import kernel
-from latentia.numerics.truncated_moments import moments_below
+from latentia.numerics.jit import inlined, kernel
+from latentia.numerics.lanes import LANES, load, store, total, zeros
+from latentia.numerics.truncated_moments import lanes_below, standard_moments
 
 _FLOOR, _CAP = np.array([[0, np.inf], [-np.inf, np.inf]])  # looked up, as a branch would be a guess
 
@@ -45,11 +47,22 @@ def ends_below(codes: Array, widths: Array, top: Array) -> tuple[Array, Array]:
     return lower, upper
 
 
+@inlined
+def _exp(x: Any) -> Any:
+    """Of lanes up to 0, good to 10⁻¹¹. Below −40 it stays at about nothing."""
+    small, result = max(x, -40.0) * (1 / 128), zeros() + 1
+    for term in range(10, 0, -1):
+        result = 1 + result * (small * (1 / term))
+    for _ in range(7):
+        result = result * result
+    return result
+
+
 @kernel
 def utility_moments(
     codes: Array, widths: Array, mean: Array, nodes: Array, weights: Array
 ) -> tuple[Array, Array, Array]:
-    """Means, variances and log probabilities. A helper for each cell would cost a third more."""
+    """Means, variances and log probabilities. The nodes come in whole sets of lanes."""
     centre, variance, log_mass = mean.copy(), np.ones(mean.shape), np.zeros(codes.shape)
     count, ends = len(nodes), widths.cumsum()
     mass, at_nodes = np.empty(count), np.empty((widths.max(), 2, count))
@@ -57,7 +70,7 @@ def utility_moments(
     for i, j in np.ndindex(codes.shape):
         first, winner, top = ends[j] - widths[j], codes[i, j] - 1, 0.0
         for k in range(first, ends[j] if codes[i, j] == 0 else first):
-            shift, variance[i, k], log_below = moments_below(-mean[i, k])
+            shift, variance[i, k], log_below = standard_moments(-np.inf, -mean[i, k])
             centre[i, k] += shift
             log_mass[i, j] += log_below
         if winner < 0:
@@ -67,28 +80,34 @@ def utility_moments(
         for k in range(first, ends[j]):
             top = max(top, mean[i, k])
         low = max((mean[i, first + winner] + top) / 2 - reach, 0.0)
-        half, largest, total = (top + reach - low) / 2, -np.inf, 0.0
-        for node in range(count):
-            shift = low + half * (1 + nodes[node]) - mean[i, first + winner]
-            at_nodes[winner, 0, node], at_nodes[winner, 1, node] = shift, shift * shift
-            mass[node] = -shift * shift / 2
-        for k in range(widths[j]):
-            for node in range(count if k != winner else 0):
-                t = low + half * (1 + nodes[node])
-                shift, spread, log_below = moments_below(t - mean[i, first + k])
-                at_nodes[k, 0, node], at_nodes[k, 1, node] = shift, spread + shift * shift
-                mass[node] += log_below
+        half, largest, whole = (top + reach - low) / 2, -np.inf, zeros()
+        for node in range(0, count, LANES):
+            t = low + half * (1 + load(nodes, node))
+            own = t - mean[i, first + winner]
+            store(at_nodes, (winner, 0, node), own)
+            store(at_nodes, (winner, 1, node), own * own)
+            logs = own * own * -0.5
+            for rival in range(widths[j] - 1):
+                k = rival + int(rival >= winner)
+                gap = t - mean[i, first + k]
+                log_rival, ratio = lanes_below(gap)
+                store(at_nodes, (k, 0, node), 0.0 - ratio)
+                store(at_nodes, (k, 1, node), 1 - ratio * gap)
+                logs = logs + log_rival
+            store(mass, node, logs)
         for node in range(count):
             largest = max(largest, mass[node])
-        for node in range(count):
-            mass[node] = weights[node] * math.exp(mass[node] - largest)
-            total += mass[node]
+        for node in range(0, count, LANES):
+            store(mass, node, load(weights, node) * _exp(load(mass, node) - largest))
+            whole = whole + load(mass, node)
+        size = total(whole)
         for k in range(widths[j]):
-            shift, square = 0.0, 0.0
-            for node in range(count):
-                shift += mass[node] * at_nodes[k, 0, node]
-                square += mass[node] * at_nodes[k, 1, node]
-            centre[i, first + k] += shift / total
-            variance[i, first + k] = max(square / total - (shift / total) ** 2, 0.0)
-        log_mass[i, j] = largest + math.log(total * half / math.sqrt(2 * math.pi))
+            shifts = squares = zeros()
+            for node in range(0, count, LANES):
+                shifts = shifts + load(mass, node) * load(at_nodes, (k, 0, node))
+                squares = squares + load(mass, node) * load(at_nodes, (k, 1, node))
+            shift = total(shifts) / size
+            centre[i, first + k] += shift
+            variance[i, first + k] = max(total(squares) / size - shift * shift, 0.0)
+        log_mass[i, j] = largest + math.log(size * half / math.sqrt(2 * math.pi))
     return centre, variance, log_mass

@@ -22,6 +22,7 @@ def _scan(
     """Hold a feature if `luck` is below its log odds, in place. Returns each path's log chance."""
     log_chance, residual = np.zeros(len(z)), np.empty(slope.shape[1])
     for i in range(len(z)):
+        row, odds = min(i, len(luck) - 1), 1.0
         for d in range(len(residual)):
             residual[d] = slope[i, d]
         for k in order:
@@ -29,11 +30,13 @@ def _scan(
             for d in range(len(residual)):
                 gain += M[k, d] * (sign * residual[d] - curve[i, d] * M[k, d] / 2)
             gain += sign * log_odds[k]
-            if sign * luck[min(i, len(luck) - 1), k] < gain:
+            if sign * luck[row, k] < gain:
                 z[i, k], gain = 1 - z[i, k], -gain
                 for d in range(len(residual)):
                     residual[d] -= sign * curve[i, d] * M[k, d]
-            log_chance[i] -= max(gain, 0.0) + math.log1p(math.exp(-abs(gain)))
+            log_chance[i] -= max(gain, 0.0)
+            odds *= 1 + math.exp(-abs(gain))
+        log_chance[i] -= math.log(odds)
     return log_chance
 
 

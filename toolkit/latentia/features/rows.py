@@ -144,10 +144,10 @@ def sweep_rows(
             held[n_held] = k
             n_held += np.uintp(z[n, k])
         for k in range(0, room, LANES):
-            total = zeros()
+            row_sums = zeros()
             for i in range(n_held):
-                total = total + load(S, (held[i], k))
-            store(Sz, k, total)
+                row_sums = row_sums + load(S, (held[i], k))
+            store(Sz, k, row_sums)
             store(counts, k, load(counts, k) - load(z, (n, k)))
         for d in range(width):
             residual[d] = latent[n, d] * whiten[d]

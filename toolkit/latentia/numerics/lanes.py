@@ -1,11 +1,12 @@
 """Eight floats that a kernel handles as one number, in whatever vector registers there are.
 
 numba vectorises only long inner loops. With lanes, a short one can keep its sums in registers.
-They take + − × / and `max`, with each other and with scalars. Nothing checks an index.
+They take + − × /, `min` and `max`, with each other and with scalars. Nothing checks an index.
 """
 
 import operator
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -14,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_VECTOR, _LANE = ir.VectorType(ir.DoubleType(), LANES), ir.IntType(32)
 _FLAGS = ("contract",)
 
 
@@ -30,8 +31,8 @@ def _widened(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     if kind == _lanes:
         return value
     scalar = context.cast(builder, value, kind, types.float64)
-    first = builder.insert_element(_VECTOR(None), scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+    first = builder.insert_element(_VECTOR(None), scalar, _LANE(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_LANE, LANES)(None))
 
 
 def _define(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
@@ -52,6 +53,7 @@ _define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FLAGS))
 _define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FLAGS))
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 
 def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -91,3 +93,29 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 @intrinsic
 def zeros(typing: Any) -> Any:
     return _lanes(), lambda *_: _VECTOR(None)
+
+
+@intrinsic
+def look_up(typing: Any, table: Any, places: Any) -> Any:
+    """The entries of a vector of floats, at places that are rounded down."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, result = context.make_array(table)(context, builder, values[0]).data, _VECTOR(None)
+        index = builder.fptosi(values[1], ir.VectorType(_LANE, LANES))
+        for lane in map(_LANE, range(LANES)):
+            entry = builder.load(builder.gep(data, [builder.extract_element(index, lane)]))
+            result = builder.insert_element(result, entry, lane)
+        return result
+
+    if (table.layout, table.ndim, table.dtype) == ("C", 1, types.float64):
+        return _lanes(table, _lanes), emit
+    return None
+
+
+@intrinsic
+def total(typing: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        parts = [builder.extract_element(values[0], _LANE(lane)) for lane in range(LANES)]
+        return reduce(partial(builder.fadd, flags=("reassoc",)), parts)
+
+    return types.float64(_lanes), emit

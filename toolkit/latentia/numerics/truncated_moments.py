@@ -11,17 +11,19 @@ from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
 from latentia.numerics.jit import inlined, kernel
+from latentia.numerics.lanes import look_up
 
 Array = NDArray[Any]
 
 _ROOT_2, _ROOT_2_PI = math.sqrt(2), math.sqrt(2 * math.pi)
-_NARROW = 1e-6
+_NARROW, _WIDE = 1e-6, 0.1
 _REACH, _KNOTS_A_UNIT = 8, 256
-_KNOTS = np.arange(-_REACH * _KNOTS_A_UNIT, _REACH * _KNOTS_A_UNIT + 1) / _KNOTS_A_UNIT
-_BELOW = np.column_stack(
-    [log_ndtr(_KNOTS), np.exp(-(_KNOTS**2) / 2 - log_ndtr(_KNOTS)) / _ROOT_2_PI]
-)
+_LEFT_END = -40  # for lanes, which cannot fall back on `mills`
+_KNOTS = np.arange(_LEFT_END * _KNOTS_A_UNIT, _REACH * _KNOTS_A_UNIT + 1) / _KNOTS_A_UNIT
+_LOG_MASS = log_ndtr(_KNOTS)
+_RATIO = np.exp(-(_KNOTS**2) / 2 - _LOG_MASS) / _ROOT_2_PI
 """log Φ and φ/Φ. Their Taylor series from the nearest knot are five times quicker than erfc."""
+_WHOLE = 1.5 * 2.0**52  # adding this leaves no fraction
 
 
 @kernel
@@ -33,27 +35,46 @@ def mills(x: float) -> float:
 
 
 @inlined
-def moments_below(x: float) -> tuple[float, float, float]:
-    """`standard_moments` for an interval with no lower end."""
-    if not abs(x) < _REACH:
-        return _between(-np.inf, x)
-    knot = np.uint64((x + _REACH) * _KNOTS_A_UNIT + 0.5)
-    at, log_mass, ratio = knot / _KNOTS_A_UNIT - _REACH, _BELOW[knot, 0], _BELOW[knot, 1]
-    h, first = x - at, -ratio * (ratio + at)
-    second = -first * (2 * ratio + at) - ratio
-    log_mass += h * (ratio + h * (first / 2 + h * second / 6))
-    ratio += h * (first + h * second / 2)
-    return -ratio, 1 - ratio * (ratio + x), log_mass
+def _series(x: Any, knot: Any, log_mass: Any, ratio: Any) -> tuple[Any, Any]:
+    at = knot * (1 / _KNOTS_A_UNIT) + _LEFT_END
+    h, first = x - at, 0.0 - ratio * (ratio + at)
+    second = 0.0 - first * (2 * ratio + at) - ratio
+    return (
+        log_mass + h * (ratio + h * (first * 0.5 + h * second * (1 / 6))),
+        ratio + h * (first + h * second * 0.5),
+    )
+
+
+@inlined
+def _below(x: float) -> tuple[float, float]:
+    """log Φ and φ/Φ, within the tables' reach."""
+    knot = np.uint64((x - _LEFT_END) * _KNOTS_A_UNIT + 0.5)
+    return _series(x, knot, _LOG_MASS[knot], _RATIO[knot])
+
+
+@inlined
+def lanes_below(x: Any) -> tuple[Any, Any]:
+    """The same for lanes. Far to the left it is only extrapolated."""
+    x = min(x, _REACH)
+    knot = max((x - _LEFT_END) * _KNOTS_A_UNIT, 0.0) + _WHOLE - _WHOLE
+    return _series(x, knot, look_up(_LOG_MASS, knot), look_up(_RATIO, knot))
 
 
 @kernel
 def standard_moments(low: float, high: float) -> tuple[float, float, float]:
     """Mean, variance and log probability."""
-    if low > -np.inf and high < np.inf:
+    near, far, sign = (high, low, 1.0) if high < -low else (-low, -high, -1.0)
+    if not abs(near) < _REACH or near - far < _WIDE or -np.inf < far <= -_REACH:
         return _between(low, high)
-    sign = 1.0 if low == -np.inf else -1.0
-    mean, variance, log_mass = moments_below(high if sign > 0 else -low)
-    return sign * mean, variance, log_mass
+    log_mass, ratio = _below(near)
+    if far == -np.inf:
+        return -sign * ratio, 1 - ratio * (ratio + near), log_mass
+    log_beyond, far_ratio = _below(far)
+    beyond = math.exp(log_beyond - log_mass)
+    ratio, far_ratio = ratio / (1 - beyond), far_ratio * beyond / (1 - beyond)
+    mean = far_ratio - ratio
+    variance = 1 + far * far_ratio - near * ratio - mean * mean
+    return sign * mean, variance, log_mass + math.log(1 - beyond)
 
 
 @kernel
