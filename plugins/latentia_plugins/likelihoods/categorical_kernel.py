@@ -64,8 +64,10 @@ def utility_moments(
 ) -> tuple[Array, Array, Array]:
     """Means, variances and log probabilities. The nodes come in whole sets of lanes."""
     centre, variance, log_mass = mean.copy(), np.ones(mean.shape), np.zeros(codes.shape)
-    count, ends = len(nodes), widths.cumsum()
-    mass, at_nodes = np.empty(count), np.empty((widths.max(), 2, count))
+    count, ends, widest = len(nodes), np.empty(len(widths), np.int64), 0
+    for j in range(len(widths)):  # numba is slow to compile cumsum and max
+        ends[j], widest = widths[j] + (ends[j - 1] if j else 0), max(widest, widths[j])
+    mass, at_nodes = np.empty(count), np.empty((widest, 2, count))
     reach = math.sqrt(count + 1)  # more nodes cover more tail
     for i, j in np.ndindex(codes.shape):
         first, winner, top = ends[j] - widths[j], codes[i, j] - 1, 0.0

@@ -70,23 +70,26 @@ def _in_tail(near: float, far: float, share: float) -> float:
 def draw_between(
     lower: Array, upper: Array, mean: Array, sd: Array, rng: np.random.Generator
 ) -> Array:
-    """C arrays (n, d). `sd` may have one row or column that serves for all."""
+    """C arrays (n, d). `sd` may have one row, or one entry, that serves for all."""
     return quantiles_between(lower, upper, mean, sd, seed_from(rng))
 
 
-@kernel
 def quantiles_between(lower: Array, upper: Array, mean: Array, sd: Array, seed: int) -> Array:
     """Cell i is the quantile `uniform(seed, i)`, counted from the end with the smaller tail."""
-    (n_rows, width), result = mean.shape, np.empty(mean.shape)
-    step = min(n_rows, 1 + _CELLS_A_PASS // max(width, 1))
-    unit = np.empty((step, width))
-    for first in range(0, n_rows, max(step, 1)):
-        part = slice(first, first + step)
-        for i in range(min(step, n_rows - first) if len(sd) > 1 or not first else 0):
-            for j in range(width):
-                unit[i, j] = sd[min(first + i, len(sd) - 1), min(j, sd.shape[1] - 1)]
-        ends = lower[part].ravel(), upper[part].ravel()
-        _fill(result[part].ravel(), *ends, mean[part].ravel(), unit.ravel(), seed, first * width)
+    found = _quantiles(lower.ravel(), upper.ravel(), mean.ravel(), sd.ravel(), seed)
+    return found.reshape(mean.shape)
+
+
+@kernel
+def _quantiles(lower: Array, upper: Array, mean: Array, sd: Array, seed: int) -> Array:
+    """Of vectors. `sd` is repeated for as long as is needed."""
+    result, repeated = np.empty(len(mean)), np.empty(min(len(mean), len(sd) + _CELLS_A_PASS))
+    place = 0
+    for i in range(len(repeated)):
+        repeated[i], place = sd[place], place + 1 if place + 1 < len(sd) else 0
+    for first in range(0, len(mean), _CELLS_A_PASS):
+        part, unit = slice(first, first + _CELLS_A_PASS), repeated[first % len(sd) :]
+        _fill(result[part], lower[part], upper[part], mean[part], unit, seed, first)
     return result
 
 
