@@ -41,9 +41,9 @@ def published(sheet: Sheet) -> None:
             cells, ratios[p, most] = [f"{theirs:.1f} s", f"{theirs / ours:.0f}"], theirs / ours
         rows.append([f"{n} × {p:,}", str(most), f"{ours * 1e3:.0f} ms", *cells])
     sheet.table(["Design", "Most factors", "latentia", "BFR.BE", "Ratio"], rows)
-    if live:
-        least = min(ratio for (_, most), ratio in ratios.items() if most == 100)
-        sheet.check("Least ratio at 100 factors", least, least=50)
+    for cap in (10, 100) if live else ():
+        least = min(ratio for (_, most), ratio in ratios.items() if most == cap)
+        sheet.check(f"Least ratio at {cap} factors", least, least=100)
 
 
 def ovarian(sheet: Sheet) -> None:

@@ -49,15 +49,13 @@ def _sweep_seconds(truth: SimulatedTable, sweeps: int) -> float:
 
 def sweep(sheet: Sheet) -> None:
     """A sweep from the same Z, on mixed tables with a tenth missing."""
-    for (n, d, k), least in zip(cases.SIZES, (75, 100, 100), strict=True):
+    for n, d, k in cases.SIZES:
         truth = lt.simulate_table(n, d, k, random_state=sheet.options.seed)
         ours = _sweep_seconds(truth, 1000)
         sheet.show(f"{n} × {d}: milliseconds", ours * 1e3)
         if sheet.has("glfm", "GLFM"):
             theirs = reference_sweep(sheet.options.glfm, truth)
-            sheet.check(
-                f"{n} × {d}: times GLFM ({theirs * 1e3:.0f} ms)", theirs / ours, least=least
-            )
+            sheet.check(f"{n} × {d}: times GLFM ({theirs * 1e3:.0f} ms)", theirs / ours, least=100)
 
 
 def scaling(sheet: Sheet) -> None:
@@ -115,12 +113,14 @@ def forest(sheet: Sheet) -> None:
     forest (50 trees, three rounds) on the same mask."""
     if not sheet.has("data", "GLFM tables"):
         return
-    rows = []
+    rows, ratios = [], []
     for name in cases.TABLES:
         table, hidden, letters = cases.hidden_table(sheet.options.data, name, sheet.options.seed)
         model = lt.GLFM(letters, n_jobs=1, random_state=0)
         jobs = lambda m=model, x=hidden: m.fit(x).impute(), partial(peers.forest, hidden)
         runs = [timed(job) for job in jobs]
         cells = [f"{t:.0f} s, {cases.imputation_error(x, table, hidden):.3f}" for t, x in runs]
-        rows.append([name, *cells, f"{runs[1][0] / runs[0][0]:.2g}"])
+        ratios.append(runs[1][0] / runs[0][0])
+        rows.append([name, *cells, f"{ratios[-1]:.2g}"])
     sheet.table(["Table", "latentia", "Forest", "Its time over ours"], rows)
+    sheet.check("Least ratio", min(ratios), least=2)

@@ -247,3 +247,11 @@ def test_numbers_held_as_text_are_filled_with_text():
     text = TRUTH.table["count3"].astype("string").fillna("n/a").astype(object)
     filled = quick(TRUTH.table.assign(count3=text), n_sweeps=10).impute()["count3"]
     assert filled.str.isdigit().eq(True).all()
+
+
+@pytest.mark.parametrize("kind", ["Float32", "double[pyarrow]", "Sparse[float]"])
+def test_a_column_is_filled_in_its_own_dtype(kind):
+    table = TRUTH.table.astype({"real1": kind})
+    filled = quick(table, n_sweeps=10).impute()["real1"]
+    assert filled.dtype == table["real1"].dtype
+    assert filled.notna().all()

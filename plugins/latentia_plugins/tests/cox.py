@@ -62,13 +62,17 @@ class _RiskSets:
     def local(self, x: Array, eta: Array) -> Local:
         # A column that is constant in strata must hold no information, not some rounding error.
         x = x - x[:, self.order[self.starts][self.stratum]]
+        information = np.zeros((len(x), x.shape[2], x.shape[2]))
+        varying = np.flatnonzero(x.any(axis=(0, 1)))
+        x = x.take(varying, axis=2)
         risk, total, means = self.averages(x, eta)
         expected = np.empty_like(risk)
         expected[:, self.order] = self.onward((1 - self.fraction) / total, self.since)
         expected[:, self.order] += self.onward(self.fraction / total, self.tied_until)
         expected *= risk
         value = np.log(risk[:, self.ended]).sum(axis=1) - np.log(total).sum(axis=1)
-        return Local(value, self.ended - expected, expected, gram(x, expected) - means.mT @ means)
+        information[:, varying[:, None], varying] = gram(x, expected) - means.mT @ means
+        return Local(value, self.ended - expected, expected, information)
 
 
 class Cox(Regression):

@@ -245,9 +245,10 @@ def _learn_covariate(name: str, values: pd.Series) -> Covariate:
 
 
 def within_batches(values: Array, batch: NDArray[np.intp]) -> tuple[Array, Array]:
-    """Columns centred in each batch, and the batches' means."""
-    member = np.arange(batch.max() + 1)[:, None] == batch
-    means = member @ values / member.sum(axis=1, keepdims=True)
+    """Columns centred in each batch, and the batches' means. No batch is empty."""
+    sizes = np.bincount(batch)
+    in_order = values[np.argsort(batch, kind="stable")]
+    means = np.add.reduceat(in_order, sizes.cumsum() - sizes) / sizes[:, None]
     return values - means[batch], means
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from latentia.contracts import Array
+from latentia.data.design import within_batches
 from latentia.factors.effects import EffectsPrior, update_effects
 from latentia.factors.loop import Loadings, Method, State, sweep
 from latentia.factors.noise import Noise, PooledNoise
@@ -58,18 +59,19 @@ class Gibbs(Method):
         """Trade the scores' regression on the design against the effects."""
         prior, rng, scores = self.effects_prior, self.rng, state.scores.mean
         assert prior is not None
-        sizes = state.studies.sizes
-        design = np.concatenate([b.design for b in state.studies.batches])
-        design = np.hstack([design[:, :-1], np.repeat(np.eye(len(sizes)), sizes, axis=0)])
-        noisy = scores + rng.standard_normal(scores.shape)
-        shift = np.linalg.solve(design.T @ design, design.T @ noisy)
-        coef, means = np.split(shift @ state.loadings.mean, [-len(sizes)])
-        moved = Effects(state.effects.coef + coef, state.effects.means + means)
-        if prior.log_density(moved) - prior.log_density(state.effects) < -rng.exponential():
+        batch = np.repeat(np.arange(len(state.studies.batches)), state.studies.sizes)
+        covariates = np.concatenate([b.design[:, :-1] for b in state.studies.batches])
+        noisy, count = scores + rng.standard_normal(scores.shape), covariates.shape[1]
+        centred, means = within_batches(np.hstack([covariates, noisy]), batch)
+        gram = centred[:, :count].T @ centred
+        slopes = np.linalg.solve(gram[:, :count], gram[:, count:])
+        levels, loadings = means[:, count:] - means[:, :count] @ slopes, state.loadings.mean
+        old = state.effects
+        moved = Effects(old.coef + slopes @ loadings, old.means + levels @ loadings)
+        if prior.log_density(moved) - prior.log_density(old) < -rng.exponential():
             return state
-        return replace(
-            state, effects=moved, scores=replace(state.scores, mean=scores - design @ shift)
-        )
+        scores = scores - covariates @ slopes - levels[batch]
+        return replace(state, effects=moved, scores=replace(state.scores, mean=scores))
 
     def _rescale(self, state: State) -> State:
         """Trade each factor's scores against its loadings."""
