@@ -67,11 +67,13 @@ def test_an_outcome_that_shaped_the_factors_is_refused(cohort):
 
 
 @pytest.mark.filterwarnings("ignore:Fitted as counts")
-@pytest.mark.parametrize("digits", [0, 3])
-def test_it_is_known_without_its_name_too(cohort, digits):
+@pytest.mark.parametrize(
+    "unit", [lambda days: days, lambda days: (days / 30.4).round(1), np.log1p, np.round]
+)
+def test_it_is_known_without_its_name_and_in_other_units(cohort, unit):
     truth, _, time, event = cohort
-    days = (30 * time).round(digits).mask(np.arange(len(time)) == 5)
-    model = cases.fit(replace(truth, X=truth.X.assign(days=days)))
+    days = (300 * time).mask(np.arange(len(time)) == 5)
+    model = cases.fit(replace(truth, X=truth.X.assign(days=unit(days))))
     with pytest.raises(lt.InputError, match="'days' helped to shape"):
         model.survival(days.to_numpy(), event)
 
@@ -82,3 +84,10 @@ def test_a_factor_that_wholly_fixes_the_order_still_counts(bfr, sign):
     found = bfr.survival(time, time % 4 > 0, random_state=0)
     assert np.isnan(found.factors.loc["factor1", "hazard_ratio"])
     assert found.concordance > 0.9
+
+
+def test_a_variable_that_only_predicts_the_times_well_is_not_refused(cohort):
+    truth, model, _, _ = cohort
+    for seed, (_, x) in enumerate(truth.X.iloc[:, :10].items()):
+        time = np.exp(x / x.std() + np.random.default_rng(seed).normal(0, 0.4, len(x)))
+        assert model.survival(time.to_numpy(), np.ones(len(x)), n_repeats=1).concordance > 0.45

@@ -12,8 +12,8 @@ from latentia.biomarkers import risk
 from latentia.contracts import InputError, Outcome, OutcomeModel, PluginError
 from latentia.contracts.errors import counted, listing
 from latentia.contracts.registry import resolve
+from latentia.data.fingerprints import ordered_like
 from latentia.data.labels import align, as_numbers
-from latentia.data.matrix import fingerprint
 from latentia.data.trial import read_outcome
 from latentia.factors.result import FactorFit
 from latentia.sampling.jobs import job_count, run_jobs
@@ -115,11 +115,10 @@ def _read(fit: FactorFit, time: Any, event: Any, event_value: Any) -> tuple[Any,
 
 
 def _refuse_fitted(fit: FactorFit, names: list[Any], time: pd.Series) -> None:
-    """An outcome among the variables, known by its name or by the times themselves."""
+    """An outcome among the variables, known by its name or by the order of the times."""
     own = fit.variables.isin([name for name in names if name is not None])
-    if fit.fingerprints is not None:
-        mark = fingerprint(as_numbers(time)[0].to_numpy()[:, None])
-        own |= np.abs(fit.fingerprints - mark) < 1e-10 * np.abs(mark)
+    if (prints := fit.fingerprints) is not None and prints.ndim == 2:
+        own |= ordered_like(prints, as_numbers(time)[0].to_numpy())
     if own.any():
         raise InputError(
             f"{listing(fit.variables[own])} helped to shape the factors, which would then seem to "

@@ -44,14 +44,6 @@ class Matrix:
             )
 
 
-def fingerprint(values: Array) -> Array:
-    """A number for each column, which two different columns are most unlikely to share."""
-    weights = np.sin(np.arange(1, len(values) + 1)) / len(values)
-    prints = weights @ values
-    prints[np.isnan(prints)] = weights @ np.nan_to_num(values[:, np.isnan(prints)])
-    return prints
-
-
 def positions_of(
     given: pd.Index, fitted: pd.Index, by_name: bool, model: str = "BFR"
 ) -> NDArray[np.intp] | slice:

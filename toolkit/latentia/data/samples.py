@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from latentia.contracts import Array, InputError, Parameters
 from latentia.contracts.errors import listing
 from latentia.data.filling import with_cells
+from latentia.data.fingerprints import fingerprint
 from latentia.data.frames import as_frame, as_table, is_labelled, renamed
 from latentia.data.labels import align, as_numbers
-from latentia.data.matrix import Matrix, as_matrix, fingerprint, positions_of
+from latentia.data.matrix import Matrix, as_matrix, positions_of
 from latentia.data.mixed import Schema, learn_schema, left_out_notes, read_roles
 from latentia.data.rows import Rows
 from latentia.data.screening import holds_counts, holds_labels
@@ -69,9 +70,10 @@ class Samples:
         return self.given is not None
 
     def fingerprints(self) -> Array:
-        """Of each variable's numbers, in the table's order. NaN for one that is not modelled."""
-        prints = np.full(self.table.shape[1], np.nan)
-        prints[self.layout.plain if self.layout else slice(None)] = fingerprint(self.x)
+        """Of each variable's numbers, in the table's order. 0 for one that is not modelled."""
+        plain = fingerprint(self.x)
+        prints = np.zeros((self.table.shape[1], plain.shape[1]), plain.dtype)
+        prints[self.layout.plain if self.layout else slice(None)] = plain
         if self.typed is not None:
             for block, cells in zip(self.typed.blocks, self.typed.cells, strict=True):
                 names = [column.name for column in block.columns]
