@@ -3,8 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import latentia as lt
 from latentia.contracts import Cells
 from latentia.contracts.registry import discover, resolve
+from latentia.data.mixed import learn_schema
+from latentia.data.rows import Rows
+from latentia.numerics import chunks
 from latentia.testing import check_likelihood
 from latentia_plugins.likelihoods.count import Count
 from latentia_plugins.likelihoods.positive import Positive
@@ -42,3 +46,15 @@ def test_the_probabilities_of_labels_sum_to_one(means):
     cells, plugin = Cells(codes, codes < 0), resolve("likelihood", "categorical")
     logs = plugin.log_probability(cells, plugin.learn(cells), np.tile(means, (len(codes), 1)), None)
     assert np.exp(logs).sum() == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize("factored", [False, True])
+def test_a_long_table_is_drawn_in_pieces_that_each_keep_their_own_cells(monkeypatch, factored):
+    monkeypatch.setattr(chunks, "_CHUNK_CELLS", 100)
+    schema, cells = learn_schema(lt.simulate_table(100, 6, missing=0, random_state=0).table)
+    rows, rng = Rows(schema.blocks, cells), np.random.default_rng(0)
+    z, weights, latent = rng.integers(2, size=(100, 2)), rng.normal(size=(2, 7)), np.zeros((100, 7))
+    mean, sd = ((z, weights), np.ones(7)) if factored else (z @ weights, np.ones((100, 7)))
+    moved = rows.draw_latent(latent, rows.parameters, mean, sd, rng, update=True)
+    for decoded, block in zip(rows.decode(latent, moved), cells, strict=True):
+        np.testing.assert_allclose(decoded, block.values)

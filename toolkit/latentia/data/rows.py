@@ -17,6 +17,7 @@ from latentia.contracts import (
 )
 from latentia.contracts.likelihood import numerical_moments
 from latentia.data.mixed import Block
+from latentia.numerics.chunks import chunks
 
 
 class _Part(NamedTuple):
@@ -93,6 +94,12 @@ class Rows:
         pairs = zip(updates, self.blocks, strict=True)
         return [update is not Likelihood.update and not b.likelihood.sized for update, b in pairs]
 
+    @cached_property
+    def _pieces(self) -> list[tuple[slice, "Rows"]]:
+        """Empty if all rows fit in one."""
+        parts = list(chunks(*self.observed.shape))
+        return [(rows, self.subset(rows)) for rows in parts] if len(parts) > 1 else []
+
     def draw_latent(
         self,
         latent: Array,
@@ -108,23 +115,26 @@ class Rows:
         A `mean` given as two factors is formed a block at a time, which spares a copy. With
         `gaps_drawn`, a block whose other cells are all exact has nothing left to draw.
         """
-        result = list(parameters)
-        if isinstance(mean, tuple):
-            mean = mean[0].astype(float), mean[1]
-        for index, block in enumerate(self.blocks):
-            likelihood, span = block.likelihood, block.span
-            drawn = not (gaps_drawn and self._exact[index])
-            moves = update and self._moving[index]
-            if not (drawn or moves):
+        result, every = list(parameters), range(len(self.blocks))
+        moving = [index for index in every if update and self._moving[index]]
+        still = [i for i in every if i not in moving and not (gaps_drawn and self._exact[i])]
+        # An update needs all rows at once. The other blocks go in pieces that stay in the cache.
+        work = [(rows, piece, still) for rows, piece in self._pieces or [(slice(None), self)]]
+        for rows, piece, chosen in [*work, (slice(None), self, moving)]:
+            if not chosen:
                 continue
-            centre = mean[0] @ mean[1][:, span] if isinstance(mean, tuple) else mean[:, span]
-            encoded, own = self.encoded[index], self._sized(block, parameters[index])
-            given, fresh = (np.ascontiguousarray(centre), sd[..., span], rng), latent[:, span]
-            if drawn:
-                fresh = likelihood.draw_latent(encoded, own, fresh, *given)
-            if moves:
-                result[index], fresh = likelihood.update(encoded, own, fresh, *given)
-            latent[:, span] = fresh
+            left = mean[0][rows].astype(float) if isinstance(mean, tuple) else mean[rows]
+            for index in chosen:
+                block, encoded = self.blocks[index], piece.encoded[index]
+                own, span = piece._sized(block, parameters[index]), block.span
+                centre = left @ mean[1][:, span] if isinstance(mean, tuple) else left[:, span]
+                deviation = sd[span] if sd.ndim == 1 else sd[rows, span]
+                given, fresh = (np.ascontiguousarray(centre), deviation, rng), latent[rows, span]
+                if not (gaps_drawn and self._exact[index]):
+                    fresh = block.likelihood.draw_latent(encoded, own, fresh, *given)
+                if chosen is moving:
+                    result[index], fresh = block.likelihood.update(encoded, own, fresh, *given)
+                latent[rows, span] = fresh
         return result
 
     def refit(self, parameters: list[Parameters], mean: Array, sd: Array) -> list[Parameters]:
