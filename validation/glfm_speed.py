@@ -7,6 +7,7 @@ import tempfile
 import tracemalloc
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import latentia as lt
 from latentia.data.simulate_tables import SimulatedTable
@@ -48,13 +49,18 @@ def _sweep_seconds(truth: SimulatedTable, sweeps: int) -> float:
 
 
 def sweep(sheet: Sheet) -> None:
-    """A sweep from the same Z, on mixed tables with a tenth missing."""
+    """A sweep from the same Z, on mixed tables with a tenth missing. The two sides take turns, and
+    each figure is the median of three."""
+    live = sheet.has("glfm", "GLFM")
     for n, d, k in cases.SIZES:
         truth = lt.simulate_table(n, d, k, random_state=sheet.options.seed)
-        ours = _sweep_seconds(truth, 1000)
+        rounds = [
+            (_sweep_seconds(truth, 1000), live and reference_sweep(sheet.options.glfm, truth))
+            for _ in range(3)
+        ]
+        ours, theirs = map(median, zip(*rounds, strict=True))
         sheet.show(f"{n} × {d}: milliseconds", ours * 1e3)
-        if sheet.has("glfm", "GLFM"):
-            theirs = reference_sweep(sheet.options.glfm, truth)
+        if live:
             sheet.check(f"{n} × {d}: times GLFM ({theirs * 1e3:.0f} ms)", theirs / ours, least=100)
 
 

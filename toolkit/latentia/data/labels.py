@@ -18,11 +18,21 @@ _DRESSED_NUMBER = (
 )
 
 
+def _distinct(values: pd.Series) -> tuple[pd.Series, Any]:
+    """Each different text once, as a column mostly repeats a few, and each cell's place in them."""
+    if pd.api.types.infer_dtype(values) != "string":
+        return values, slice(None)
+    places, texts = pd.factorize(values, use_na_sentinel=False)
+    return pd.Series(texts), places
+
+
 def is_missing(values: pd.Series) -> pd.Series:
     """A categorical's levels were chosen by the user, so are never taken for missing marks."""
     if pd.api.types.is_numeric_dtype(values) or isinstance(values.dtype, pd.CategoricalDtype):
         return values.isna()
-    return values.isna() | values.astype(str).str.strip().isin(MISSING_MARKS)
+    texts, places = _distinct(values)
+    marked = np.array([str(text).strip() in MISSING_MARKS for text in texts.tolist()], dtype=bool)
+    return pd.Series((marked | texts.isna().to_numpy())[places], values.index, name=values.name)
 
 
 def as_whole(value: Any) -> Any:
@@ -39,15 +49,13 @@ def as_numbers(values: pd.Series) -> tuple[pd.Series, pd.Series]:
     """The cells as floats, and the cells that are neither numbers nor missing."""
     if pd.api.types.is_numeric_dtype(values):
         return values.astype(float), values.iloc[:0]
-    numbers = pd.to_numeric(values.astype(object), errors="coerce").astype(float)
-    if (
-        left := numbers.isna().to_numpy()
-    ).any():  # perhaps for a typeset minus sign or full-width digits
-        retyped = (
-            values[left].astype(str).str.normalize("NFKC").str.replace("−", "-").astype(object)
-        )
-        numbers[left] = pd.to_numeric(retyped, errors="coerce").to_numpy(dtype=float)
-    return numbers, values[numbers.isna() & ~is_missing(values)]
+    texts, places = _distinct(values)
+    numbers = pd.to_numeric(texts.astype(object), errors="coerce").to_numpy(float, copy=True)
+    if (left := np.isnan(numbers)).any():  # perhaps for a typeset minus sign or full-width digits
+        retyped = [normalize("NFKC", str(text)).replace("−", "-") for text in texts[left].tolist()]
+        numbers[left] = pd.to_numeric(np.array(retyped, dtype=object), errors="coerce")
+    words = np.isnan(numbers) & ~is_missing(texts).to_numpy()
+    return pd.Series(numbers[places], values.index, name=values.name), values[words[places]]
 
 
 def align(values: Any, samples: pd.Index, labelled: bool, what: str) -> pd.DataFrame:

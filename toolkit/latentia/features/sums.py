@@ -9,7 +9,10 @@ from latentia.numerics.lanes import LANES, load, store
 
 @kernel
 def taken(z: Array, columns: Array, room: int) -> tuple[Array, Array]:
-    """These columns of z, then empty ones up to `room`, and how many rows hold each."""
+    """These columns of z, then empty ones up to `room`, and how many rows hold each.
+
+    Only whole sets of lanes are counted.
+    """
     result, counts = np.zeros((len(z), room), np.uint8), np.zeros(room)
     for n in range(len(z)):
         for k in range(len(columns)):

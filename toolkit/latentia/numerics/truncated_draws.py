@@ -1,7 +1,7 @@
 """Draws of a truncated normal by inversion, however far out or narrow the interval is.
 
 Φ and its inverse come from Taylor series around tabled knots, good to about 10⁻¹². In short loops
-without branches, which the compiler vectorises, that is four times as quick as rejection.
+without branches, which the compiler vectorises, that is quicker than rejection.
 """
 
 import math

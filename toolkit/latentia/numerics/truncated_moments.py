@@ -64,7 +64,7 @@ def lanes_below(x: Any) -> tuple[Any, Any]:
 def standard_moments(low: float, high: float) -> tuple[float, float, float]:
     """Mean, variance and log probability."""
     near, far, sign = (high, low, 1.0) if high < -low else (-low, -high, -1.0)
-    if not abs(near) < _REACH or near - far < _WIDE or -np.inf < far <= -_REACH:
+    if not (abs(near) < _REACH and near - far >= _WIDE) or -np.inf < far <= -_REACH:
         return _between(low, high)
     log_mass, ratio = _below(near)
     if far == -np.inf:
