@@ -3,7 +3,7 @@ name: latentia
 channels:
   - conda-forge
 dependencies:
-  - python>=3.11,<3.14
+  - python=3.14
   - pip
   - rpy2>=3.6
   - r-base>=4.4

@@ -11,9 +11,9 @@ from scipy import stats
 from scipy.special import logit
 
 import latentia as lt
+from latentia.bfr.methods.em import slab_weights
 from latentia.contracts import Array
 from latentia.contracts.registry import resolve
-from latentia.factors.em import slab_weights
 from validation import bfr_be
 from validation.checks import Sheet, seeds
 

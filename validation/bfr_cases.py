@@ -12,8 +12,8 @@ from scipy.optimize import linear_sum_assignment
 
 import latentia as lt
 from latentia.contracts import Array
-from latentia.data.simulate import SimulatedStudies, band_loadings
-from latentia.data.simulate_tables import observe
+from latentia.simulate.studies import SimulatedStudies, band_loadings
+from latentia.simulate.tables import observe
 
 KINDS = ("real", "binary", "ordinal", "count", "censored", "categorical", "positive")
 PUBLISHED = ((200, 250, 2), (200, 500, 2), (100, 1000, 0), (100, 1500, 0))

@@ -9,22 +9,22 @@ import numpy as np
 from scipy.special import logit
 
 import latentia as lt
+from latentia.bfr.data.blocks import InMemory
+from latentia.bfr.data.hidden import Hidden
+from latentia.bfr.data.prepare import prepare
+from latentia.bfr.data.sums import Effects, Scores, Studies, Working
+from latentia.bfr.methods import noise as noise_module
+from latentia.bfr.methods.effects import EffectsPrior
+from latentia.bfr.methods.gibbs import Gibbs
+from latentia.bfr.methods.loop import Loadings, State
+from latentia.bfr.methods.noise import PooledNoise
+from latentia.bfr.methods.variational import Variational
+from latentia.bfr.start.principal import principal_start
 from latentia.contracts import Array, Prior
 from latentia.contracts.registry import resolve
-from latentia.data.design import learn_design
-from latentia.data.mixed import Block
-from latentia.data.rows import Rows
-from latentia.factors import noise as noise_module
-from latentia.factors.blocks import InMemory
-from latentia.factors.effects import EffectsPrior
-from latentia.factors.gibbs import Gibbs
-from latentia.factors.hidden import Hidden
-from latentia.factors.loop import Loadings, State
-from latentia.factors.noise import PooledNoise
-from latentia.factors.prepare import prepare
-from latentia.factors.start import principal_start
-from latentia.factors.sums import Effects, Scores, Studies, Working
-from latentia.factors.variational import Variational
+from latentia.encoding.design import learn_design
+from latentia.encoding.rows import Rows
+from latentia.encoding.schema import Block
 from validation import bfr_cases as cases
 from validation.checks import Sheet, seeds, timed
 from validation.glfm_exactness import (

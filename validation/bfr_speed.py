@@ -12,12 +12,12 @@ import pandas as pd
 from sklearn.decomposition import PCA
 
 import latentia as lt
+from latentia.bfr.fit import fit_factors
+from latentia.bfr.settings import Settings, StartValues
 from latentia.contracts.registry import resolve
-from latentia.data.design import learn_design
-from latentia.data.simulate import SimulatedStudies
-from latentia.factors.fit import fit_factors
-from latentia.factors.settings import Settings, StartValues
+from latentia.encoding.design import learn_design
 from latentia.sampling.jobs import Schedule
+from latentia.simulate.studies import SimulatedStudies
 from validation import bfr_be, peers
 from validation import bfr_cases as cases
 from validation.checks import Sheet, timed

@@ -10,7 +10,7 @@ import numpy as np
 
 import latentia as lt
 from latentia.contracts import Array
-from latentia.data.simulate import band_loadings
+from latentia.simulate.studies import band_loadings
 from validation.checks import Sheet, timed
 
 _CAP = 1.5e9

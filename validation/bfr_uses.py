@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import latentia as lt
-from latentia.biomarkers import risk
+from latentia.bfr.analysis import risk
 from latentia.contracts import Array, Outcome
 from latentia.contracts.registry import resolve
 from validation import bfr_cases as cases

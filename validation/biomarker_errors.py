@@ -8,7 +8,7 @@ import pandas as pd
 
 import latentia as lt
 from latentia.api.biomarkers import MODELS
-from latentia.data.simulate_trials import allocate, trial_columns
+from latentia.simulate.trials import allocate, trial_columns
 from validation import trial_cases as cases
 from validation.checks import Sheet
 

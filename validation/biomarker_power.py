@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import latentia as lt
-from latentia.data.simulate_trials import allocate, trial_columns
+from latentia.simulate.trials import allocate, trial_columns
 from validation import trial_cases as cases
 from validation.checks import Sheet, seeds
 from validation.glfm_cases import recovery

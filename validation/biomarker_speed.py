@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import stats
 
 import latentia as lt
-from latentia.data.simulate_trials import allocate
+from latentia.simulate.trials import allocate
 from validation.checks import Sheet, timed
 from validation.glfm_speed import reference_sweep
 from validation.trial_cases import ROLES

@@ -12,8 +12,8 @@ import pandas as pd
 
 import latentia as lt
 from latentia.api.biomarkers import MODELS
-from latentia.data.simulate import SimulatedStudies
-from latentia.output.tables import write_csv
+from latentia.io.csv_writer import write_csv
+from latentia.simulate.studies import SimulatedStudies
 from validation import bfr_cases as cases
 from validation.trial_cases import ROLES
 
@@ -29,7 +29,7 @@ class Operation:
     """One of latentia's, an estimator to fit, or a method of what `on` returned."""
     arguments: tuple = ()
     options: dict[str, Any] = field(default_factory=dict)
-    on: "Operation | None" = None
+    on: Operation | None = None
 
     def run(self) -> Any:
         target = getattr(lt if self.on is None else self.on.result, self.function)
@@ -45,7 +45,7 @@ class Operation:
     def result(self) -> Any:
         return self.run()
 
-    def then(self, method: str, *arguments: Any, **options: Any) -> "Operation":
+    def then(self, method: str, *arguments: Any, **options: Any) -> Operation:
         return Operation(f"{self.name}: {method}", method, arguments, options, self)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from latentia.output.tables import write_csv
+from latentia.io.csv_writer import write_csv
 from validation.catalogue import Operation
 
 _COMMANDS = {

@@ -3,8 +3,8 @@
 import numpy as np
 
 import latentia as lt
-from latentia.features.align import align
-from latentia.features.chains import sample
+from latentia.glfm.align import align
+from latentia.glfm.chains import sample
 from validation import glfm_cases as cases
 from validation.checks import Sheet, seeds, timed
 

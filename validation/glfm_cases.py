@@ -10,11 +10,11 @@ from scipy.optimize import linear_sum_assignment
 import latentia as lt
 from latentia.contracts import Array
 from latentia.contracts.registry import resolve
-from latentia.data.mixed import learn_schema
-from latentia.data.rows import Rows
-from latentia.data.simulate_tables import SimulatedTable
-from latentia.features.model import Model, State
-from latentia.features.start import first_state, settle
+from latentia.encoding.rows import Rows
+from latentia.encoding.schema import learn_schema
+from latentia.glfm.model import Model, State
+from latentia.glfm.start import first_state, settle
+from latentia.simulate.tables import SimulatedTable
 
 SIZES = ((180, 72, 5), (1000, 36, 6), (5000, 60, 8))
 """Rows, columns and features."""

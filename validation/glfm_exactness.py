@@ -15,12 +15,12 @@ from scipy.special import logit, logsumexp
 
 from latentia.contracts import Array, Cells, Parameters
 from latentia.contracts.registry import resolve
-from latentia.data.mixed import Block, learn_schema
-from latentia.data.rows import Rows
-from latentia.features import model as constants
-from latentia.features import sweep as sampler
-from latentia.features.model import Model, State
-from latentia.features.start import first_state
+from latentia.encoding.rows import Rows
+from latentia.encoding.schema import Block, learn_schema
+from latentia.glfm import model as constants
+from latentia.glfm import sweep as sampler
+from latentia.glfm.model import Model, State
+from latentia.glfm.start import first_state
 from validation.checks import Sheet
 
 LIKELIHOODS = ("real", "positive", "count", "binary", "ordinal", "categorical", "censored")

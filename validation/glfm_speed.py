@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import median
 
 import latentia as lt
-from latentia.data.simulate_tables import SimulatedTable
-from latentia.features.chains import sample
+from latentia.glfm.chains import sample
+from latentia.simulate.tables import SimulatedTable
 from validation import glfm_cases as cases
 from validation import glfm_r, peers
 from validation.checks import Sheet, timed

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import latentia as lt
-from latentia.output.tables import write_csv
+from latentia.io.csv_writer import write_csv
 from validation.catalogue import Operation, every_operation, studies_at
 from validation.checks import Sheet, timed
 from validation.command_lines import command_of

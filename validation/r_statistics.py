@@ -10,11 +10,11 @@ import pandas as pd
 
 import latentia as lt
 import latentia_r
-from latentia.biomarkers.multiplicity import benjamini_hochberg, holm
-from latentia.biomarkers.subpopulations import Partitions
 from latentia.contracts import Array, Cells, Outcome
 from latentia.contracts.registry import resolve
-from latentia.data.simulate_trials import allocate, trial_columns
+from latentia.numerics.multiplicity import benjamini_hochberg, holm
+from latentia.simulate.trials import allocate, trial_columns
+from latentia.trials.subpopulations import Partitions
 from validation.checks import Sheet
 
 _TWO_SAMPLE = {

@@ -9,7 +9,7 @@ import numpy as np
 
 import latentia as lt
 from latentia.contracts import Array
-from latentia.data.simulate import SimulatedStudies
+from latentia.simulate.studies import SimulatedStudies
 from validation import bfr_be
 from validation import bfr_cases as cases
 from validation.checks import Sheet, seeds
@@ -55,7 +55,7 @@ class _Fit(NamedTuple):
         errors = map(np.linalg.norm, (term + self.offset - truth.mean, other))
         return Row(self.support.any(axis=0).sum(), self.support.sum(), *errors)
 
-    def pruned(self) -> Iterator["_Fit"]:
+    def pruned(self) -> Iterator[_Fit]:
         """The authors' two post-processings: zero whole factors, or single loadings."""
         for kept in (self.support.any(axis=0), self.support):
             yield self._replace(loadings=self.loadings * kept)
@@ -113,7 +113,7 @@ def _table(sheet: Sheet, designs: Sequence[tuple[int, int, int]]) -> None:
             default = _ours(truth, prior, most).row(truth)
             runs.append([published or absent, theirs or absent, em, default])
         means = np.mean(runs, axis=0)
-        lines.append([f"{p:,}", str(most), prior, *map(_cell, means.T, (1, 0, 1, 1))])
+        lines.append([f"{p:,}", str(most), prior, *map(_cell, means.T, (1, 0, 1, 1), strict=True)])
         if live and published:
             ratios.append(means[2:, 2] / means[1, 2])
     other = "factor term" if batches else "covariance"

@@ -12,15 +12,15 @@ from scipy.special import expit, ndtr
 
 import latentia as lt
 from latentia.api.biomarkers import MODELS, N_CHAINS, N_SWEEPS
-from latentia.biomarkers.analysis import questions
-from latentia.biomarkers.calls import make_calls
-from latentia.biomarkers.markers import filled_from
-from latentia.biomarkers.modules import learn_modules
-from latentia.biomarkers.multiplicity import benjamini_hochberg
-from latentia.biomarkers.study import Roles, read_study
 from latentia.contracts import Array, Outcome
 from latentia.contracts.registry import resolve
+from latentia.numerics.multiplicity import benjamini_hochberg
 from latentia.sampling.jobs import Schedule
+from latentia.trials.analysis import questions
+from latentia.trials.calls import make_calls
+from latentia.trials.markers import filled_from
+from latentia.trials.modules import learn_modules
+from latentia.trials.study import Roles, read_study
 from validation.checks import Sheet, seeds
 
 FDR = 0.05

@@ -27,7 +27,7 @@ class RFunction:
     """An R function, which takes and returns Python values."""
 
     source: RValue
-    converter: "Converter"
+    converter: Converter
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.apply(args, kwargs, None)

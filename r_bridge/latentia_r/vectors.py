@@ -28,7 +28,7 @@ class RValue:
     """What R's typeof() says."""
     values: Any = None
     """An array for numbers and logicals, with R's bits for NA. A list for text and for lists."""
-    attributes: dict[str, "RValue"] = field(default_factory=dict)
+    attributes: dict[str, RValue] = field(default_factory=dict)
 
     def attribute(self, name: str) -> Any:
         return self.attributes[name].values if name in self.attributes else []
@@ -36,7 +36,7 @@ class RValue:
     def inherits(self, name: str) -> bool:
         return name in self.attribute("class")
 
-    def having(self, attributes: dict[str, "RValue"]) -> "RValue":
+    def having(self, attributes: dict[str, RValue]) -> RValue:
         return RValue(self.type, self.values, self.attributes | attributes)
 
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 import latentia as lt
 from latentia.contracts import Cells
 from latentia.contracts.registry import discover, resolve
-from latentia.data.mixed import learn_schema
-from latentia.data.rows import Rows
+from latentia.encoding.rows import Rows
+from latentia.encoding.schema import learn_schema
 from latentia.numerics import chunks
 from latentia.testing import check_likelihood
 from latentia_plugins.likelihoods.count import Count

@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from latentia.biomarkers.multiplicity import benjamini_hochberg, holm
 from latentia.contracts import Cells, Outcome
 from latentia.contracts.registry import discover, resolve
-from latentia.data.simulate_trials import trial_columns
+from latentia.numerics.multiplicity import benjamini_hochberg, holm
+from latentia.simulate.trials import trial_columns
 from latentia.testing import check_test
 from latentia_plugins.tests.linear import Linear
 from latentia_plugins.tests.welch import Welch

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from latentia.factors import em
+from latentia.bfr.methods import em
 from latentia_plugins.likelihoods import softplus
 from validation import bfr_agreement, glfm_agreement, records
 from validation.checks import measure, parser_for

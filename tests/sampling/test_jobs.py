@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 
 import latentia as lt
-from latentia.data import stored
+from latentia.io import stored
 from latentia.sampling.jobs import job_count, run_jobs
 from latentia_plugins.priors.mom import Mom
 from validation import bfr_cases as cases

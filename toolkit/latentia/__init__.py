@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from latentia.api.loading import load as load
     from latentia.contracts import InputError as InputError
     from latentia.contracts import LatentiaWarning as LatentiaWarning
-    from latentia.data.files import read_table as read_table
-    from latentia.data.simulate import simulate_studies as simulate_studies
-    from latentia.data.simulate_tables import simulate_table as simulate_table
-    from latentia.data.simulate_trials import simulate_trial as simulate_trial
+    from latentia.io.tables import read_table as read_table
+    from latentia.simulate.studies import simulate_studies as simulate_studies
+    from latentia.simulate.tables import simulate_table as simulate_table
+    from latentia.simulate.trials import simulate_trial as simulate_trial
 
 # Resolved on first use, so that importing latentia (and `latentia --help`) stays quick.
 _HOMES = {
@@ -29,10 +29,10 @@ _HOMES = {
     "choose_bfr": "api.choice",
     "find_biomarkers": "api.biomarkers",
     "load": "api.loading",
-    "read_table": "data.files",
-    "simulate_studies": "data.simulate",
-    "simulate_table": "data.simulate_tables",
-    "simulate_trial": "data.simulate_trials",
+    "read_table": "io.tables",
+    "simulate_studies": "simulate.studies",
+    "simulate_table": "simulate.tables",
+    "simulate_trial": "simulate.trials",
 }
 __all__ = list(_HOMES)
 

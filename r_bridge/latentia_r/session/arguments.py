@@ -6,7 +6,7 @@ from typing import Any, get_origin
 import numpy as np
 import pandas as pd
 
-from latentia.data.labels import as_whole
+from latentia.io.cells import as_whole
 from latentia_r.plugins import plugin
 from latentia_r.session.samples import PER_SAMPLE, named_columns
 from latentia_r.values import Converter

@@ -15,8 +15,8 @@ import pandas as pd
 import latentia
 from latentia.contracts import InputError, LatentiaWarning, Plugin
 from latentia.contracts.errors import hint, listing
-from latentia.data.labels import align
-from latentia.output.atomic import replacing
+from latentia.encoding.labels import align
+from latentia.io.atomic import replacing
 from latentia_r.session.arguments import FromR
 from latentia_r.session.catalogue import function
 from latentia_r.session.results import ToR

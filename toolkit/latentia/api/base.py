@@ -18,12 +18,12 @@ import latentia
 from latentia.api.arguments import one_of
 from latentia.contracts import InputError, LatentiaWarning, Plugin
 from latentia.contracts.registry import kind_of
-from latentia.output.archive import Place, write_archive
+from latentia.persist.archive import Place, write_archive
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from latentia.output.page import Report
+    from latentia.report.page import Report
 
 Plots = Mapping[str, Callable[..., "Figure"]]
 """By kind, with the default first."""
@@ -45,7 +45,7 @@ class Result(ABC):
     fitted_: Fitted
 
     @abstractmethod
-    def _report(self) -> "Report": ...
+    def _report(self) -> Report: ...
 
     @abstractmethod
     def _plots(self) -> tuple[Any, Plots]:
@@ -105,7 +105,8 @@ class Result(ABC):
         """Write the fit to one file, which `latentia.load` opens."""
         write_archive(path, self._fitted)
 
-    def plot(self, kind: str | None = None, *, columns: Any = None) -> "Figure":
+    # Quoted, so that `inspect.signature` works before matplotlib is imported.
+    def plot(self, kind: str | None = None, *, columns: Any = None) -> "Figure":  # noqa: UP037
         """A matplotlib figure. docs/plots.md has the kinds, and so has the error for a wrong one.
 
         `columns` names the variables or markers to show, in place of the strongest.
@@ -120,7 +121,7 @@ class Result(ABC):
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write a self-contained HTML report."""
-        from latentia.output.page import write_page  # matplotlib is slow to import
+        from latentia.report.page import write_page  # matplotlib is slow to import
 
         fitted = self._fitted
         settings = {name: str(value) for name, value in self._set().items()}

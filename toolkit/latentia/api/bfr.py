@@ -13,24 +13,24 @@ from latentia.api.arguments import fresh_seed, one_of, seed_of, whole_number
 from latentia.api.factor_results import FactorResults
 from latentia.api.schedule import scheduled
 from latentia.api.start_values import start_values
+from latentia.bfr.learn import Training, learn
+from latentia.bfr.predict.adapt import adaptation_notes, with_batch
+from latentia.bfr.prediction import Prediction, StoredPrediction
+from latentia.bfr.settings import STOPPING, Settings
 from latentia.contracts import InputError, Prior
 from latentia.contracts.errors import listing
 from latentia.contracts.pairings import prior_for
-from latentia.data.annotated import annotated, design_of, stored_matrix
-from latentia.data.depth import learn_new_sizes
-from latentia.data.design import Encoding
-from latentia.data.frames import is_anndata
-from latentia.data.samples import (
+from latentia.encoding.depth import learn_new_sizes
+from latentia.encoding.design import Encoding
+from latentia.encoding.samples import (
     Samples,
     in_fitted_unit,
     read_samples,
     read_sizes,
     refuse_new_counts,
 )
-from latentia.factors.adapt import adaptation_notes, with_batch
-from latentia.factors.learn import Training, learn
-from latentia.factors.predict import Prediction, StoredPrediction
-from latentia.factors.settings import STOPPING, Settings
+from latentia.io.annotated import annotated, design_of, stored_matrix
+from latentia.io.frames import is_anndata
 
 
 class BFR(TransformerMixin, FactorResults):

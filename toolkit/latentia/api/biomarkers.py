@@ -10,19 +10,19 @@ from latentia.api.arguments import fresh_seed, one_of, proportion
 from latentia.api.base import Plots, Result, part
 from latentia.api.cibp import CIBP
 from latentia.api.schedule import scheduled
-from latentia.biomarkers.analysis import analyse
-from latentia.biomarkers.modules import learn_modules
-from latentia.biomarkers.result import Findings
-from latentia.biomarkers.study import Roles, read_study
-from latentia.biomarkers.tables import Wording
 from latentia.contracts import OutcomeModel, PluginError
 from latentia.contracts.registry import resolve
-from latentia.data.frames import as_table, names_in
-from latentia.data.mixed import read_choices
-from latentia.features.chains import check_size
+from latentia.encoding.schema import read_choices
+from latentia.glfm.chains import check_size
+from latentia.io.frames import as_table, names_in
+from latentia.trials.analysis import analyse
+from latentia.trials.modules import learn_modules
+from latentia.trials.result import Findings
+from latentia.trials.study import Roles, read_study
+from latentia.trials.tables import Wording
 
 if TYPE_CHECKING:
-    from latentia.output.page import Report
+    from latentia.report.page import Report
 
 MODELS = {
     "continuous": "linear",
@@ -69,12 +69,12 @@ class Biomarkers(Result):
         )
 
     def _plots(self) -> tuple[Any, Plots]:
-        from latentia.output.biomarker_plots import PLOTS
+        from latentia.report.biomarker_plots import PLOTS
 
         return self._fitted.result, PLOTS
 
-    def _report(self) -> "Report":
-        from latentia.output.biomarker_report import biomarker_report
+    def _report(self) -> Report:
+        from latentia.report.biomarker_report import biomarker_report
 
         return biomarker_report(self._fitted.result)
 

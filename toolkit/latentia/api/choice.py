@@ -13,21 +13,21 @@ from latentia.api.arguments import fresh_seed, whole_number
 from latentia.api.base import Plots, Result, part
 from latentia.api.bfr import BFR
 from latentia.api.schedule import progress_bar, read_jobs
+from latentia.bfr.analysis.choice import Ranking, rank
+from latentia.bfr.learn import Training
+from latentia.bfr.settings import work_of
 from latentia.contracts import Array, InputError, Plugin
 from latentia.contracts.errors import counted, listing
-from latentia.data.annotated import design_of
-from latentia.data.labels import align
-from latentia.data.mixed import read_choices
-from latentia.data.rows import Rows
-from latentia.data.stored import Stored
-from latentia.factors.choice import Ranking, rank
-from latentia.factors.learn import Training
-from latentia.factors.settings import work_of
+from latentia.encoding.labels import align
+from latentia.encoding.rows import Rows
+from latentia.encoding.schema import read_choices
+from latentia.io.annotated import design_of
+from latentia.io.stored import Stored
 from latentia.sampling.folds import scorable, stratified_folds
 from latentia.sampling.jobs import Watch, job_count, run_jobs
 
 if TYPE_CHECKING:
-    from latentia.output.page import Report
+    from latentia.report.page import Report
 
 _PRIORS = ["mom", "spike_slab", "laplace_mom", "laplace", "gaussian"]
 _FIXED = {"types", "events", "init", "n_jobs", "random_state", "progress"}
@@ -49,12 +49,12 @@ class Choice(Result):
         return BFR._restored(self._fitted.result.best)
 
     def _plots(self) -> tuple[Any, Plots]:
-        from latentia.output.factor_plots import candidates
+        from latentia.report.factor_plots import candidates
 
         return self._fitted.result, {"candidates": candidates}
 
-    def _report(self) -> "Report":
-        from latentia.output.factor_report import choice_report
+    def _report(self) -> Report:
+        from latentia.report.factor_report import choice_report
 
         return choice_report(self._fitted.result)
 
@@ -136,7 +136,7 @@ class _Rows:
     work: int
 
     @classmethod
-    def of(cls, X: Any, given: tuple[Any, ...], settings: dict[str, Any]) -> "_Rows":
+    def of(cls, X: Any, given: tuple[Any, ...], settings: dict[str, Any]) -> _Rows:
         types, events, labels = settings.get("types"), settings.get("events"), list[Array]()
         data, _, design = Training.with_design(X, given, types, events)
         index, labelled = data.index, data.labelled

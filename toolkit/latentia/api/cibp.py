@@ -9,23 +9,23 @@ from latentia.api.arguments import fresh_seed, proportion, whole_number
 from latentia.api.base import Plots, Result, part
 from latentia.api.feature_model import FeatureModel
 from latentia.api.schedule import progress_bar
-from latentia.biomarkers.compare import Differences, compare, data_kind
-from latentia.biomarkers.subpopulations import Partitions
 from latentia.contracts import InputError, PluginError, TwoSampleTest
 from latentia.contracts.limits import require_memory
 from latentia.contracts.registry import resolve
-from latentia.data.frames import as_table, names_in
-from latentia.data.mixed import learn_schema, left_out_notes, read_choices
-from latentia.data.rows import Rows
-from latentia.data.trial import read_arms, require_both_arms
-from latentia.features.case_control import TrialFit, fit_two_stages
-from latentia.features.chains import check_size
-from latentia.features.diagnostics import disagreement
-from latentia.features.imputation import reconstruct
-from latentia.features.result import FeatureFit
+from latentia.encoding.rows import Rows
+from latentia.encoding.schema import learn_schema, left_out_notes, read_choices
+from latentia.encoding.trial import read_arms, require_both_arms
+from latentia.glfm.case_control import TrialFit, fit_two_stages
+from latentia.glfm.chains import check_size
+from latentia.glfm.diagnostics import disagreement
+from latentia.glfm.result import FeatureFit
+from latentia.imputation.gaps import reconstruct
+from latentia.io.frames import as_table, names_in
+from latentia.trials.compare import Differences, compare, data_kind
+from latentia.trials.subpopulations import Partitions
 
 if TYPE_CHECKING:
-    from latentia.output.page import Report
+    from latentia.report.page import Report
 
 _DEFAULT_TESTS = {"numbers": "mann_whitney", "labels": "fisher", "times": "log_rank"}
 
@@ -47,12 +47,12 @@ class Comparison(Result):
         return self.q_value <= self._differences.fdr
 
     def _plots(self) -> tuple[Any, Plots]:
-        from latentia.output.comparison_plots import effects
+        from latentia.report.comparison_plots import effects
 
         return self._differences, {"effects": effects}
 
-    def _report(self) -> "Report":
-        from latentia.output.trial_report import comparison_report
+    def _report(self) -> Report:
+        from latentia.report.trial_report import comparison_report
 
         return comparison_report(self._differences)
 
@@ -203,7 +203,7 @@ class CIBP(FeatureModel):
                 chosen[name] = test
         return chosen
 
-    def _report(self) -> "Report":
-        from latentia.output.trial_report import trial_report
+    def _report(self) -> Report:
+        from latentia.report.trial_report import trial_report
 
         return trial_report(self._trial)

@@ -8,14 +8,14 @@ import pandas as pd
 from latentia.api.arguments import one_of, proportion
 from latentia.api.base import Estimator, Plots
 from latentia.api.survival import Survival, relate
+from latentia.bfr.analysis.draws import QUANTITIES, FactorDraws, quantiles
+from latentia.bfr.result import FactorFit
 from latentia.contracts import Array, InputError
 from latentia.contracts.extras import optional
-from latentia.factors.draws import QUANTITIES, FactorDraws, quantiles
-from latentia.factors.result import FactorFit
 from latentia.sampling.convergence import diagnose
 
 if TYPE_CHECKING:
-    from latentia.output.page import Report
+    from latentia.report.page import Report
 
 
 class Interval(NamedTuple):
@@ -28,12 +28,12 @@ class FactorResults(Estimator):
         return self._fit.factors.to_numpy(dtype=object)
 
     def _plots(self) -> tuple[Any, Plots]:
-        from latentia.output.factor_plots import PLOTS
+        from latentia.report.factor_plots import PLOTS
 
         return self._fit, PLOTS
 
-    def _report(self) -> "Report":
-        from latentia.output.factor_report import factor_report
+    def _report(self) -> Report:
+        from latentia.report.factor_report import factor_report
 
         return factor_report(self._fit)
 

@@ -11,14 +11,14 @@ from latentia.api.schedule import scheduled
 from latentia.contracts import Prior
 from latentia.contracts.extras import optional
 from latentia.contracts.pairings import prior_for
-from latentia.features.diagnostics import traces
-from latentia.features.predictive import predictive, read_pattern
-from latentia.features.result import FeatureFit
+from latentia.glfm.diagnostics import traces
+from latentia.glfm.predictive import predictive, read_pattern
+from latentia.glfm.result import FeatureFit
 from latentia.sampling.convergence import diagnose
 from latentia.sampling.jobs import Schedule
 
 if TYPE_CHECKING:
-    from latentia.output.page import Report
+    from latentia.report.page import Report
 
 
 class FeatureModel(Estimator):
@@ -84,12 +84,12 @@ class FeatureModel(Estimator):
         return np.random.default_rng(self._fit.seed)
 
     def _plots(self) -> tuple[Any, Plots]:
-        from latentia.output.feature_plots import PLOTS
+        from latentia.report.feature_plots import PLOTS
 
         return self._fit, PLOTS
 
-    def _report(self) -> "Report":
-        from latentia.output.feature_report import feature_report
+    def _report(self) -> Report:
+        from latentia.report.feature_report import feature_report
 
         return feature_report(self._fit)
 

@@ -8,16 +8,17 @@ from sklearn.base import TransformerMixin
 
 from latentia.api.arguments import fresh_seed, proportion, whole_number
 from latentia.api.feature_model import FeatureModel
-from latentia.data.frames import as_table, is_labelled
-from latentia.data.matrix import positions_of
-from latentia.data.mixed import learn_schema, left_out_notes
-from latentia.data.rows import Rows
-from latentia.features import imputation, new_rows
-from latentia.features.align import align
-from latentia.features.chains import check_size, run_chains
-from latentia.features.diagnostics import disagreement
-from latentia.features.model import Model
-from latentia.features.result import FeatureFit
+from latentia.encoding.matrix import positions_of
+from latentia.encoding.rows import Rows
+from latentia.encoding.schema import learn_schema, left_out_notes
+from latentia.glfm import new_rows
+from latentia.glfm.align import align
+from latentia.glfm.chains import check_size, run_chains
+from latentia.glfm.diagnostics import disagreement
+from latentia.glfm.model import Model
+from latentia.glfm.result import FeatureFit
+from latentia.imputation import gaps as imputation
+from latentia.io.frames import as_table, is_labelled
 
 _CHUNK_CELLS = 50_000  # of new rows, which importance sampling multiplies
 

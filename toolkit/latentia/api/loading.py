@@ -11,25 +11,25 @@ from latentia.api.choice import Choice
 from latentia.api.cibp import CIBP, Comparison
 from latentia.api.glfm import GLFM
 from latentia.api.survival import Survival
-from latentia.biomarkers.compare import Differences
-from latentia.biomarkers.result import Findings
-from latentia.biomarkers.risk import RiskFit
+from latentia.bfr.analysis.choice import Ranking
+from latentia.bfr.analysis.draws import FactorDraws
+from latentia.bfr.analysis.risk import RiskFit
+from latentia.bfr.predict.model import FactorModel
+from latentia.bfr.result import FactorFit
 from latentia.contracts import InputError, LatentiaWarning, Plugin, PluginError
 from latentia.contracts.registry import kind_of, resolve
-from latentia.data.columns import Column
-from latentia.data.design import Covariate, Depth, Design, Encoding
-from latentia.data.mixed import Block, Schema
-from latentia.data.samples import Layout
-from latentia.data.trial import Arms, Response
-from latentia.factors.choice import Ranking
-from latentia.factors.draws import FactorDraws
-from latentia.factors.model import FactorModel
-from latentia.factors.result import FactorFit
-from latentia.features.align import Features
-from latentia.features.case_control import TrialFit
-from latentia.features.chains import Draws
-from latentia.features.result import FeatureFit
-from latentia.output.archive import Place, read_archive
+from latentia.encoding.columns import Column
+from latentia.encoding.design import Covariate, Depth, Design, Encoding
+from latentia.encoding.samples import Layout
+from latentia.encoding.schema import Block, Schema
+from latentia.encoding.trial import Arms, Response
+from latentia.glfm.align import Features
+from latentia.glfm.case_control import TrialFit
+from latentia.glfm.chains import Draws
+from latentia.glfm.result import FeatureFit
+from latentia.persist.archive import Place, read_archive
+from latentia.trials.compare import Differences
+from latentia.trials.result import Findings
 
 _ESTIMATORS: dict[str, Any] = {
     kind.__name__: kind for kind in (BFR, GLFM, CIBP, Comparison, Biomarkers, Choice, Survival)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from latentia.bfr.settings import StartValues
 from latentia.contracts import Array, InputError
 from latentia.contracts.errors import listing
-from latentia.data.design import Encoding
-from latentia.factors.settings import StartValues
+from latentia.encoding.design import Encoding
 
 _KEYS = ("loadings", "noise_variance", "coef", "batch_effects", "slab_weights")
 

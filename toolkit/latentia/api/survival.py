@@ -8,18 +8,19 @@ import pandas as pd
 from latentia.api.arguments import fresh_seed, whole_number
 from latentia.api.base import Plots, Result, part
 from latentia.api.schedule import read_jobs
-from latentia.biomarkers import risk
+from latentia.bfr.analysis import risk
+from latentia.bfr.result import FactorFit
 from latentia.contracts import InputError, Outcome, OutcomeModel, PluginError
 from latentia.contracts.errors import counted, listing
 from latentia.contracts.registry import resolve
-from latentia.data.fingerprints import ordered_like
-from latentia.data.labels import align, as_numbers
-from latentia.data.trial import read_outcome
-from latentia.factors.result import FactorFit
+from latentia.encoding.fingerprints import ordered_like
+from latentia.encoding.labels import align
+from latentia.encoding.trial import read_outcome
+from latentia.io.cells import as_numbers
 from latentia.sampling.jobs import job_count, run_jobs
 
 if TYPE_CHECKING:
-    from latentia.output.page import Report
+    from latentia.report.page import Report
 
 _WORK_A_SCORE = 15
 _LEAST_EVENTS = 10
@@ -50,12 +51,12 @@ class Survival(Result):
         return (scores @ weights).rename("risk") if labelled else scores @ weights.to_numpy()
 
     def _plots(self) -> tuple[Any, Plots]:
-        from latentia.output.survival_plots import PLOTS
+        from latentia.report.survival_plots import PLOTS
 
         return self._fitted.result, PLOTS
 
-    def _report(self) -> "Report":
-        from latentia.output.survival_report import survival_report
+    def _report(self) -> Report:
+        from latentia.report.survival_report import survival_report
 
         return survival_report(self._fitted.result)
 

@@ -58,7 +58,7 @@ def biomarkers(
 ) -> None:
     """Find prognostic and predictive markers in a randomised trial."""
     from latentia import find_biomarkers, read_table
-    from latentia.output.tables import write_csv
+    from latentia.io.csv_writer import write_csv
 
     check_outputs([out / name for name in OUTPUTS], force, [file])
     trial = read_table(file, sheet=sheet)

@@ -11,7 +11,7 @@ def demo(out: OutFolder = Path("latentia-demo"), seed: Seed = 0, force: Force = 
     from latentia import simulate_studies, simulate_trial
     from latentia.api.arguments import whole_number
     from latentia.contracts.errors import listing
-    from latentia.output.tables import write_csv
+    from latentia.io.csv_writer import write_csv
 
     merged, tested = out / "integrate", out / "biomarkers"
     expression = merged / "expression.csv"

@@ -38,9 +38,9 @@ def impute(
     """Fill the gaps in a table of mixed types. The fit and a report are written beside it."""
     from latentia import GLFM, InputError, read_table
     from latentia.contracts.errors import counted, listing
-    from latentia.data.files import read_text_table
-    from latentia.data.labels import as_text, is_missing
-    from latentia.output.tables import write_csv
+    from latentia.io.cells import as_text, is_missing
+    from latentia.io.csv_writer import write_csv
+    from latentia.io.tables import read_text_table
 
     if out.suffix.lower() not in ("", ".csv", ".txt"):
         raise InputError(f"--out is written as CSV, so it should end in .csv, not {out.suffix}.")

@@ -68,7 +68,7 @@ def integrate(
     Given several values of --n-factors, --prior, --method or --noise, cross-validation chooses.
     """
     from latentia import BFR, InputError, choose_bfr
-    from latentia.output.tables import write_csv
+    from latentia.io.csv_writer import write_csv
 
     if (time is None) != (event is None):
         raise InputError("--time and --event go together.")

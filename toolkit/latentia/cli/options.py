@@ -49,7 +49,7 @@ def columns_named(table: Any, names: str, option: str, file: Path) -> list[str]:
 def column_named(table: Any, name: str, option: str, file: Path) -> str:
     """The column with this name or, failing that, with this name in another case."""
     from latentia.contracts import InputError
-    from latentia.data.frames import names_in
+    from latentia.io.frames import names_in
 
     known, plain = list(table.columns), name.strip().lower()
     found = [c for c in known if c == name] or [c for c in known if c.lower() == plain]

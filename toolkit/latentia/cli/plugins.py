@@ -20,6 +20,6 @@ def plugins(
     rows = [("KIND", "NAME", "FROM", "SUMMARY"), *catalogue.rows()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        print("  ".join(map(str.ljust, row, widths, strict=True)).rstrip())
     for problem in catalogue.problems():
         print(f"Problem: {problem}", file=sys.stderr)

@@ -42,10 +42,10 @@ class StudyFiles:
     @classmethod
     def read(
         cls, expression: Path, meta: Path | None, sheet: str | None, meta_sheet: str | None
-    ) -> "StudyFiles":
+    ) -> StudyFiles:
         from latentia import InputError, read_table
-        from latentia.data.annotated import SUFFIXES, read_annotated
-        from latentia.data.studies import match_samples
+        from latentia.io.annotated import SUFFIXES, read_annotated
+        from latentia.io.studies import match_samples
 
         if expression.suffix in SUFFIXES:
             X = read_annotated(expression)
@@ -82,8 +82,8 @@ class StudyFiles:
     def write_corrected(
         self, model: Any, design: dict[str, Any], reference: str | None, impute: bool, out: Path
     ) -> None:
-        from latentia.output.annotated import write_annotated
-        from latentia.output.tables import write_csv
+        from latentia.io.annotated_writer import write_annotated
+        from latentia.io.csv_writer import write_csv
 
         source = model.impute(self.X, **design) if impute else self.X
         corrected = model.correct(source, reference=reference, **design)
@@ -97,6 +97,6 @@ class StudyFiles:
 
 
 def write_by_sample(table: Any, path: Path) -> None:
-    from latentia.output.tables import write_csv
+    from latentia.io.csv_writer import write_csv
 
     write_csv(table.rename_axis(table.index.name or "sample"), path)

@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
     stratum: Array
     """Codes. The design has their indicators too, so most models can ignore this."""
 
-    def subset(self, rows: Any) -> "Outcome":
+    def subset(self, rows: Any) -> Outcome:
         return Outcome(*(part[rows] for part in self))
 
 

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
@@ -12,8 +12,6 @@ from threadpoolctl import threadpool_limits
 
 from latentia.contracts import Plugin
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 KEPT = 100
 """Draws kept from the second half of each chain."""
 _LEAST_WORK = 500_000  # below this, threads lose more time waiting for each other than they gain
@@ -63,7 +61,7 @@ def job_count(n_jobs: int | None, work: float) -> int:
     return effective_n_jobs(n_jobs or (1 if on_threads and work < _LEAST_WORK else -1))
 
 
-def run_jobs(
+def run_jobs[Item, Outcome](
     job: Callable[[Item, Watch], Outcome],
     items: Iterable[Item],
     n_jobs: int,
@@ -83,6 +81,8 @@ def run_jobs(
         watch.stop.set()
 
 
-def _on_one_thread(job: Callable[[Item, Watch], Outcome], item: Item, watch: Watch) -> Outcome:
+def _on_one_thread[Item, Outcome](
+    job: Callable[[Item, Watch], Outcome], item: Item, watch: Watch
+) -> Outcome:
     with threadpool_limits(1):
         return job(item, watch)

@@ -4,7 +4,7 @@ import numpy as np
 
 from latentia.contracts import Array, Cells, Outcome, OutcomeModel, StatisticalTest, TwoSampleTest
 from latentia.contracts.registry import resolve
-from latentia.data.simulate_trials import trial_columns
+from latentia.simulate.trials import trial_columns
 from latentia.testing.agreement import agree
 
 _CASES = 2000

@@ -1,0 +1,1 @@
+"""Variational inference, the published EM, and the Gibbs sampler."""

@@ -1,1 +1,0 @@
-"""Comparing subpopulations, and calling markers. See docs/biomarker-method.md."""

@@ -1,1 +1,0 @@
-"""Users' tables: reading, checking, the design matrix, and simulators."""

@@ -1,0 +1,186 @@
+"""A table of mixed types as blocks of columns, one block for each likelihood."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentia.contracts import Array, Cells, InputError, Likelihood, Parameters
+from latentia.contracts.errors import listing
+from latentia.encoding.columns import LETTERS, Column, learn_column, unusable
+from latentia.encoding.events import read_events
+from latentia.io.frames import names_in
+
+
+@dataclass(frozen=True)
+class Block:
+    columns: list[Column]
+    parameters: Parameters
+    """As first learned. A sampler keeps its own copy."""
+    first: int
+    """Where its latent columns start."""
+
+    @property
+    def likelihood(self) -> Likelihood:
+        return self.columns[0].likelihood
+
+    @cached_property
+    def widths(self) -> Array:
+        return np.asarray(self.likelihood.widths(self.parameters), dtype=int)
+
+    @cached_property
+    def span(self) -> slice:
+        return slice(self.first, self.first + int(self.widths.sum()))
+
+    def span_of(self, index: int) -> slice:
+        """One column's latent columns."""
+        start = self.first + int(self.widths[:index].sum())
+        return slice(start, start + int(self.widths[index]))
+
+
+@dataclass(frozen=True)
+class Schema:
+    """How a table is read. It is learned once, and reads new rows in the same way."""
+
+    blocks: list[Block]
+    events: dict[Any, tuple[Any, Any]]
+    """For each censored column, its event column and the value that marks an event, or None."""
+    left_out: dict[Any, str]
+    """The columns that are not modelled, and why."""
+    names: list[Any]
+    """The modelled columns, in the table's order."""
+
+    def find(self, name: Any) -> tuple[int, int]:
+        """A column's block, and its place in that block."""
+        if name not in self._places:
+            raise InputError(f"'{name}' is not among the fitted columns: {listing(self.names)}.")
+        return self._places[name]
+
+    @cached_property
+    def _places(self) -> dict[Any, tuple[int, int]]:
+        blocks = enumerate(self.blocks)
+        return {c.name: (b, j) for b, block in blocks for j, c in enumerate(block.columns)}
+
+    def column(self, name: Any) -> Column:
+        block, index = self.find(name)
+        return self.blocks[block].columns[index]
+
+    def latent_columns(self) -> pd.DataFrame:
+        """In the table's order: each latent column's position, label and source column."""
+        rows = []
+        for name in self.names:
+            block, index = self.find(name)
+            span, levels = self.blocks[block].span_of(index), self.column(name).levels
+            count = span.stop - span.start
+            parts = levels[1:] if levels is not None and len(levels) == count + 1 else range(count)
+            labels = [name] if count == 1 else [f"{name}[{part}]" for part in parts]
+            rows += [(span.start + k, label, name) for k, label in enumerate(labels)]
+        return pd.DataFrame(rows, columns=["position", "label", "column"])
+
+    def read(self, table: pd.DataFrame) -> list[Cells]:
+        needed = [*self.names, *(column for column, _ in self.events.values())]
+        if absent := [name for name in needed if name not in table]:
+            raise InputError(
+                f"The table lacks the columns {listing(absent)}. Add them, empty if need be."
+            )
+        return [_cells(table, block.columns, self.events) for block in self.blocks]
+
+
+def _cells(table: pd.DataFrame, columns: list[Column], events: dict[Any, tuple[Any, Any]]) -> Cells:
+    values = np.column_stack([column.code(table[column.name]) for column in columns])
+    censored = np.zeros(values.shape, dtype=bool)
+    for j, column in enumerate(columns):
+        if column.name in events:
+            source, value = events[column.name]
+            option = f"events={{{column.name!r}: ({source!r}, value)}}"
+            # With the event unknown, the time is still a lower bound.
+            censored[:, j] = read_events(table[source], value, option, absent_ok=True) != 1
+    return Cells(values, censored)
+
+
+def read_choices(table: pd.DataFrame, types: Any) -> dict[Any, Any]:
+    if types is None or isinstance(types, Mapping | pd.Series):
+        return {} if types is None else dict(types)
+    if isinstance(types, Likelihood) or (isinstance(types, str) and not set(types) <= set(LETTERS)):
+        return dict.fromkeys(table.columns, types)
+    if not isinstance(types, str | list | tuple | np.ndarray) or len(types) != table.shape[1]:
+        raise InputError(
+            "types must be a dict from column to type, one type for all columns, or a list or "
+            f"string of letters with one for each of the {table.shape[1]} columns."
+        )
+    return dict(zip(table.columns, types, strict=True))
+
+
+def read_roles(table: pd.DataFrame, types: Any, events: Any) -> tuple[dict, dict]:
+    """The chosen types, and each censored column's event column and event value."""
+    choices = read_choices(table, types)
+    if not isinstance(events, Mapping | None):
+        raise InputError("events must be a dict from each time column to its event column.")
+    events = {
+        k: tuple(v) if isinstance(v, tuple | list) else (v, None) for k, v in (events or {}).items()
+    }
+    names_in(table, choices, "types")
+    names_in(table, [*events, *(source for source, _ in events.values())], "events")
+    return choices, events
+
+
+def learn_schema(
+    table: pd.DataFrame,
+    types: Any = None,
+    events: Any = None,
+    size: Array | None = None,
+    may_be_empty: bool = False,
+) -> tuple[Schema, list[Cells]]:
+    """`size` (n, 1) is each row's size factor, for the likelihoods that take one."""
+    choices, events = read_roles(table, types, events)
+    sources = [source for source, _ in events.values()]
+    for source, value in events.values():
+        read_events(table[source], value, f"events={{time: ({source!r}, value)}}")
+    choices = dict.fromkeys(events, "censored") | choices
+    groups, left_out, names = defaultdict(list), {}, []
+    for name, values in table.items():
+        if name in sources:
+            continue
+        if reason := unusable(values, typed=name in choices):
+            left_out[name] = reason
+            continue
+        column = learn_column(values, choices.get(name))
+        if column.likelihood.censoring != (name in events):
+            raise InputError(
+                f"The column '{name}' needs both a censored type and an event column, or neither. "
+                f"Pass events={{{name!r}: its event column}}."
+            )
+        groups[id(column.likelihood)].append(column)
+        names.append(name)
+    if len(table) == 1:
+        raise InputError("The table has one sample, and a fit needs more.")
+    if not names and not may_be_empty:
+        raise InputError(" ".join(["No column can be modelled.", *left_out_notes(left_out)]))
+    blocks, cells = list[Block](), []
+    for columns in groups.values():
+        cells.append(_cells(table, columns, events))
+        likelihood, typical = columns[0].likelihood, cells[-1]
+        if size is not None and likelihood.sized:
+            typical = typical._replace(values=_at_unit_size(typical.values, size, likelihood))
+        parameters = likelihood.learn(typical)
+        blocks.append(Block(columns, parameters, blocks[-1].span.stop if blocks else 0))
+    return Schema(blocks, events, left_out, names), cells
+
+
+def _at_unit_size(values: Array, size: Array, likelihood: Likelihood) -> Array:
+    scaled = np.ceil(values / size) if likelihood.discrete else values / size
+    return np.where(np.nanmax(scaled, axis=0) > np.nanmin(scaled, axis=0), scaled, values)
+
+
+def left_out_notes(left_out: dict[Any, str]) -> list[str]:
+    by_reason = defaultdict(list)
+    for name, reason in left_out.items():
+        by_reason[reason].append(name)
+    return [
+        f"Left out of the fit, as {reason}: {listing(names, 12)}."
+        for reason, names in by_reason.items()
+    ]

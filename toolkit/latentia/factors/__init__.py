@@ -1,1 +1,0 @@
-"""Bayesian factor regression. docs/bfr-method.md gives the equations."""

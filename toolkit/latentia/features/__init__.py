@@ -1,1 +1,0 @@
-"""The general latent feature model and its case-control form. See docs/glfm-method.md."""

@@ -1,0 +1,1 @@
+"""The general latent feature model, and its case-control form."""

@@ -1,0 +1,120 @@
+"""Match features across draws and chains, whose labels and orientation are arbitrary."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from latentia.contracts import Array
+from latentia.glfm.chains import Draws
+
+_LEAST_CORRELATION = 0.5
+_FEW_HOLDERS = 10
+_LEAST_HOLDERS = 2.5  # fewer make an outlier, not a pattern
+
+
+@dataclass(frozen=True)
+class Features:
+    """The features that the best chain keeps, averaged over every draw in which they appear."""
+
+    membership: Array
+    """(n, k)"""
+    columns: Array
+    """(chains, draws, k): each feature's column in that draw, or 0 if it is absent."""
+    flipped: Array
+    """(chains, draws, k): the draw holds the feature's complement."""
+
+    @property
+    def presence(self) -> Array:
+        """(chains, k): the share of each chain's draws that has the feature."""
+        return (self.columns > 0).mean(axis=1)
+
+    def aligned(self, z: Array, chain: int, draw: int) -> Array:
+        """A draw's z or probabilities in these features' order. NaN for an absent feature."""
+        columns = self.columns[chain, draw]
+        return np.where(
+            columns > 0, np.abs(self.flipped[chain, draw] - z[:, columns].astype(float)), np.nan
+        )
+
+    def weights(self, chains: list[Draws]) -> Array:
+        """(chains, draws, k, w), NaN for an absent feature."""
+        pairs = zip(chains, self.columns, strict=True)
+        found = np.stack([np.take_along_axis(c.weights, at[:, :, None], axis=1) for c, at in pairs])
+        return found * np.where(self.columns > 0, np.where(self.flipped, -1, 1), np.nan)[..., None]
+
+    def mean_weights(self, chains: list[Draws]) -> Array:
+        """(k, w)"""
+        return np.nanmean(self.weights(chains), axis=(0, 1))
+
+    def with_bias(self, chains: list[Draws]) -> Array:
+        """The mean weights after a bias, which takes in what passing features added on average."""
+        weights = self.mean_weights(chains)
+        totals = [
+            np.einsum("dk,dkw->dw", np.bitwise_count(chain.packed).sum(axis=2), chain.weights)
+            for chain in chains
+        ]
+        bias = np.mean(totals, axis=(0, 1)) - self.membership.sum(axis=0) @ weights
+        return np.vstack([bias / len(self.membership), weights])
+
+    def select(self, order: Array, flip: Array | bool = False) -> Features:
+        membership = np.abs(flip - self.membership)
+        return Features(
+            membership[:, order], self.columns[..., order], (self.flipped ^ flip)[..., order]
+        )
+
+
+def align(chains: list[Draws], eligible: Array, lead: int) -> Features:
+    """The first `lead` columns, bias included, have fixed labels. The others are matched."""
+    best, n_rows = max(chains, key=lambda chain: chain.score), len(eligible)
+    reference = best.z(len(best) - 1, n_rows)[:, 1:].astype(float)
+    reference = reference[
+        :, (reference.sum(axis=0) > 0) | (np.arange(1, best.packed.shape[1]) < lead)
+    ]
+    own = _match([best], reference, eligible, lead)
+    stable = (own.presence[0] >= 0.5) & (own.membership.sum(axis=0) > _LEAST_HOLDERS)
+    stable[: lead - 1] = True
+    features = _match(chains, own.membership[:, stable], eligible, lead)
+    # A handful of rows can look alike by chance, so a small feature must be in nearly every draw.
+    least = np.where(features.membership.sum(axis=0) < _FEW_HOLDERS, 0.95, 1e-9)
+    features = features.select(np.flatnonzero(features.presence.mean(axis=0) >= least))
+    share = features.membership.mean(axis=0)
+    fixed = np.arange(len(share)) < lead - 1
+    flip = _wrong_way_round(features, chains) & (lead == 1) & eligible.all()
+    size = np.where(fixed, np.inf, np.abs(flip - share))
+    return features.select(np.argsort(-size, kind="stable"), flip)
+
+
+def _match(chains: list[Draws], reference: Array, eligible: Array, lead: int) -> Features:
+    # Beside a free bias a complement is the same feature. Beside a frozen one it is not.
+    centred = lead == 1 and eligible.all()
+
+    def unit(z: Array) -> Array:
+        z = z - z.mean(axis=0) if centred else z
+        return z / np.maximum(np.linalg.norm(z, axis=0), 1e-9)
+
+    shape = len(chains), len(chains[0]), reference.shape[1]
+    features = Features(np.zeros_like(reference), np.zeros(shape, int), np.zeros(shape, bool))
+    features.columns[..., : lead - 1] = np.arange(1, lead)
+    target = unit(reference[:, lead - 1 :])
+    for c, d in np.ndindex(shape[:2]):
+        z = chains[c].z(d, len(reference))
+        correlation = target.T @ unit(z[:, lead:].astype(float))
+        ours, theirs = linear_sum_assignment(-np.abs(correlation))
+        found = correlation[ours, theirs]
+        features.columns[c, d, lead - 1 + ours] = (lead + theirs) * (
+            np.abs(found) > _LEAST_CORRELATION
+        )
+        features.flipped[c, d, lead - 1 + ours] = found < 0
+        present = features.columns[c, d] > 0
+        features.membership[:, present] += features.aligned(z, c, d)[:, present]
+    features.membership[:] /= np.maximum((features.columns > 0).sum(axis=(0, 1)), 1)
+    return features
+
+
+def _wrong_way_round(features: Features, chains: list[Draws]) -> Array:
+    """The minority holds a feature. If it is too close to call, the feature raises its columns."""
+    share, n_rows = features.membership.mean(axis=0), len(features.membership)
+    cubes = features.mean_weights(chains) ** 3
+    direction = cubes.sum(axis=1) / np.abs(cubes).sum(axis=1)
+    decided_by_weights = (np.abs(share - 0.5) < 1.5 / np.sqrt(n_rows)) & (np.abs(direction) > 0.9)
+    return np.where(decided_by_weights, direction < 0, share > 0.5)

@@ -1,0 +1,1 @@
+"""Files and other containers as tables, and tables as files."""

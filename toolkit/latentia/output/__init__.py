@@ -1,1 +1,0 @@
-"""Saved fits, CSV tables, plots and HTML reports."""

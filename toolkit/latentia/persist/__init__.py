@@ -1,0 +1,1 @@
+"""Saved fits: the schema, its migrations, and the file."""

@@ -1,0 +1,156 @@
+"""The report of a search for biomarkers."""
+
+import numpy as np
+import pandas as pd
+
+from latentia.contracts.errors import counted
+from latentia.report import biomarker_plots
+from latentia.report.biomarker_plots import ENDS, strongest, with_units
+from latentia.report.drawing import Picture, intervals
+from latentia.report.page import Report, Section, p_cells
+from latentia.trials.result import Findings, interval, p_text
+
+_ABSOLUTE = ("absolute", "absolute_low", "absolute_high")
+_LEAST_BALANCED = 6
+
+
+def biomarker_report(found: Findings) -> Report:
+    effect = found.treatment_effect
+    text = f"Overall {effect['absolute_scale']}: {interval(effect, _ABSOLUTE)}."
+    if len(found.subgroups):
+        text += " The subgroups were chosen for differing, so this picture flatters them."
+    results = [
+        _marker_section(
+            "Predictive markers",
+            f"Does the treatment's {effect['scale']} change with the marker? A marker that only "
+            "correlates with the cause counts too, and another scale can give another answer.",
+            found.predictive,
+            biomarker_plots.predictive(found),
+        ),
+        *_subgroups(found),
+        Section("Outcome by arm", text, biomarker_plots.outcome(found)),
+        _marker_section(
+            "Prognostic markers",
+            "Is the marker linked to the outcome under control treatment?",
+            found.prognostic,
+            biomarker_plots.prognostic(found),
+        ),
+        *_features(found.features),
+    ]
+    read = [_patients(found), _columns(found)]
+    title = "Prognostic and predictive biomarkers"
+    return Report(title, found.finding(), read, results, _checks(found))
+
+
+def _patients(found: Findings) -> Section:
+    how, arms = found.response, found.arms
+    text = (
+        f"In '{arms.column}', '{arms.control}' is the control and '{arms.treated}' the treatment. "
+        f"The outcome '{how.column}' was read as {how.kind}"
+    )
+    if how.event is not None:
+        text += f", with its events in '{how.event}'"
+    if how.positive is not None:
+        text += f", and '{how.positive}' as the event"
+    table = found.counts.rename(index=str).reset_index().rename(columns=str.capitalize)
+    return Section("Patients", f"{text}.", table=table.rename(columns={"Mean": "Mean outcome"}))
+
+
+def _columns(found: Findings) -> Section:
+    """Markers come last, those with most gaps first, since a long table is cut short."""
+    roles = found.columns["role"]
+    markers = found.predictive.reindex(roles.index)
+    unit, tested = markers["unit"].fillna(""), roles == "marker"
+    table = pd.DataFrame(
+        {
+            "Column": roles.index.map(str),
+            "Role": roles,
+            "Read as": np.select([unit == "", unit.str.contains(" vs ")], ["", "labels"], "ranks"),
+            "Gaps": markers["n_missing"].astype(object),
+        }
+    )
+    gaps = markers["n_missing"].fillna(0).to_numpy(dtype=int)
+    text = (
+        f"{counted(int(tested.sum()), 'marker')} of {counted(len(roles), 'column')}, with "
+        f"{counted(int(gaps.sum()), 'gap')}. A gap is filled without a look at arm or outcome. "
+        "Numbers and ordered labels enter by their ranks, as normal scores with an SD of 1."
+    )
+    return Section("Columns", text, table=table.iloc[np.lexsort((-gaps, tested))])
+
+
+def _marker_section(title: str, text: str, markers: pd.DataFrame, figure: Picture) -> Section:
+    top = strongest(markers)
+    through = np.where(top["via"] == "marker", "", ", through " + top["via"])
+    reading = np.where(top["note"] == "", top["direction"], top["note"])
+    table = pd.DataFrame(
+        {
+            "Marker": with_units(top),
+            "Estimate (95% CI)": intervals(top[ENDS]),
+            "p": p_cells(top["p_value"]),
+            "q": p_cells(top["q_value"]),
+            "Selected": np.where(
+                top["selected"],
+                "Yes" + through + " – " + reading,
+                ("No – " + top["note"]).str.rstrip(" –"),
+            ),
+        }
+    )
+    if len(top) < (tested := (markers["scale"] != "").sum()):
+        text += f" These are the strongest {len(top)} of {tested:,}, so their estimates flatter."
+    text += (
+        " The q-value allows for the number of markers; p and the intervals do not. A marker of "
+        "several labels shows one contrast, and its p is for all."
+    )
+    if (top["selected"] & (through != "")).any():
+        text += " One selected through a feature owes its q to that feature's test."
+    return Section(title, text, figure, table)
+
+
+def _subgroups(found: Findings) -> list[Section]:
+    parts, effect = found.subgroups, found.treatment_effect
+    if not len(parts):
+        return []
+    table = pd.DataFrame(
+        {
+            "Subgroup": parts["subgroup"],
+            "Patients": parts["patients"],
+            f"{effect['scale'].capitalize()} (95% CI)": intervals(parts[ENDS]),
+            "Before correction": parts["uncorrected"],
+            # On a linear scale this is the same column again, and shows once.
+            f"{effect['absolute_scale'].capitalize()} (95% CI)": intervals(parts[list(_ABSOLUTE)]),
+        }
+    )
+    text = "The treatment effect on either side of each finding, corrected for selection."
+    return [Section("Subgroups", text, biomarker_plots.subgroups(found), table)]
+
+
+def _features(features: pd.DataFrame) -> list[Section]:
+    table = pd.DataFrame(
+        {
+            "Feature": features.index,
+            "Markers": features["description"],
+            "Patients": features["share"].map("{:.0%}".format),
+            "Predictive q": p_cells(features["predictive_q_value"]),
+            "Prognostic q": p_cells(features["prognostic_q_value"]),
+        }
+    )
+    text = "Markers that move together, learned blind to arm and outcome."
+    return [Section("Features", text, table=table)] if len(table) else []
+
+
+def _checks(found: Findings) -> list[Section]:
+    tests = [f"Test of {name}: {p_text(p)}." for name, p in found.assumptions.items()]
+    balance = found.balance.sort_values("p_value").head(_LEAST_BALANCED)
+    table = pd.DataFrame(
+        {
+            "Marker": balance.index.map(str),
+            "Standardised difference": balance["standardised_difference"].round(2),
+            "p": p_cells(balance["p_value"]),
+        }
+    )
+    if (balance["flag"] != "").any():
+        table["Doubt"] = balance["flag"]
+    text = "The markers that differ most between the arms. Some always do, by chance."
+    doubt = " A small p-value casts doubt on the assumption."
+    assumptions = [Section("Assumptions", " ".join(tests) + doubt)] if tests else []
+    return [*assumptions, Section("Balance", text, table=table)]

@@ -1,0 +1,1 @@
+"""Randomised trials: effects, markers and subpopulations."""

@@ -1,0 +1,114 @@
+"""Baseline markers as regression columns, coded without a look at arm or outcome."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from latentia.contracts import Array
+from latentia.encoding.columns import learn_column, unusable
+
+_RARE_SHARE, _RARE_COUNT = 0.03, 5
+
+
+@dataclass(frozen=True)
+class Marker:
+    """A number or an ordered label as normal scores, other labels as indicators, or a feature."""
+
+    name: Any
+    design: Array
+    """(n, t), with gaps filled."""
+    values: Array
+    """Numbers or codes, NaN where missing."""
+    labels: list[str] | None
+    """What the codes stand for."""
+    ordered: bool
+
+    @property
+    def seen(self) -> Array:
+        return ~np.isnan(self.values)
+
+    def unit(self, column: int) -> str:
+        if self.ordered or self.labels is None:
+            return "per SD of normal scores"
+        return f"{self.labels[column + 1]} vs {self.labels[0]}"
+
+    def split(self, column: int) -> tuple[Array, tuple[str, str]]:
+        """The rows at the high end of a design column, and the high and low end in words."""
+        if self.labels is not None and not self.ordered:
+            level = self.labels[column + 1]
+            others = " or ".join(label for label in self.labels if label != level)
+            return self.values == column + 1, (
+                f"{self.name} is {level}",
+                f"{self.name} is {others}",
+            )
+        distinct, counts = np.unique(self.values[self.seen], return_counts=True)
+        cut = distinct[np.abs(counts.cumsum()[:-1] - counts.sum() / 2).argmin()]
+        text = f"{cut:.4g}" if self.labels is None else self.labels[int(cut)]
+        return self.values > cut, (f"{self.name} above {text}", f"{self.name} up to {text}")
+
+
+def code_markers(table: pd.DataFrame, types: dict[Any, Any]) -> tuple[list[Marker], dict[Any, str]]:
+    """The usable markers, and the reason for each other column."""
+    markers, left_out = [], {}
+    for name, cells in table.items():
+        if reason := unusable(cells, typed=name in types):
+            left_out[name] = reason
+            continue
+        column = learn_column(cells, types.get(name))
+        values = column.code(cells)
+        labels = (
+            None if column.levels is None else list(map(column.label, range(len(column.levels))))
+        )
+        ordered = column.likelihood.labels != "unordered"
+        if labels is not None and not ordered and len(labels) > 2:
+            values, labels = _pooled(values, labels)
+        if labels is not None and len(labels) < 2:
+            left_out[name] = "having only rare labels"
+            continue
+        seen = ~np.isnan(values)
+        if ordered:
+            known = normal_scores(values[seen])[:, None]
+        else:
+            known = (values[seen, None] == np.arange(1, np.nanmax(values) + 1)) * 1.0
+        design = np.tile(known.mean(axis=0), (len(values), 1))
+        design[seen] = known
+        markers.append(Marker(name, design, values, labels, ordered))
+    return markers, left_out
+
+
+def normal_scores(values: Array) -> Array:
+    ordered = np.sort(values)
+    ends = ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
+    scores = ndtri(ends / (2 * len(values)))
+    scores -= scores.mean()
+    return scores / np.sqrt(scores @ scores / len(scores))
+
+
+def _pooled(codes: Array, labels: list[str]) -> tuple[Array, list[str]]:
+    """The rare labels become one, with one more if it is still rare. Codes fall in frequency."""
+    counts = np.bincount(codes[~np.isnan(codes)].astype(int))
+    least = max(_RARE_COUNT, _RARE_SHARE * counts.sum())
+    first = int((counts >= least).sum())
+    if first == len(counts):
+        return codes, labels
+    first -= int(first > 1 and counts[first:].sum() < least)
+    pooled = (
+        "/".join(labels[first:])
+        if len(labels) - first <= 3
+        else f"one of {len(labels) - first} rare labels"
+    )
+    return np.minimum(codes, first), [*labels[:first], pooled]
+
+
+def filled_from(marker: Marker, membership: Array) -> Marker:
+    """With gaps predicted from the patient's features, which know nothing of arm or outcome."""
+    seen = marker.seen
+    if seen.all() or not membership.shape[1]:
+        return marker
+    centred, mean = membership - membership[seen].mean(axis=0), marker.design[seen].mean(axis=0)
+    gram = centred[seen].T @ centred[seen] + np.eye(centred.shape[1])
+    guess = mean + centred @ np.linalg.solve(gram, centred[seen].T @ (marker.design[seen] - mean))
+    return replace(marker, design=np.where(seen[:, None], marker.design, guess))
