@@ -13,7 +13,6 @@ from pandas.api.types import infer_dtype
 from latentia.contracts import InputError, LatentiaWarning
 from latentia.contracts.errors import listing
 from latentia.contracts.extras import optional
-from latentia.io.annotated import read_annotated
 from latentia.io.frames import as_frame
 
 
@@ -36,9 +35,15 @@ def _labelled(column: pd.Series, labels: Mapping[Any, str], ordered: bool = Fals
     return column
 
 
-def _statistical(reader: str, path: Path, index: bool) -> pd.DataFrame:
+def _refuse_sheet(path: Path, sheet: str | None) -> None:
+    if sheet is not None:
+        raise InputError(f"{path.name} is not a workbook, so it has no sheets.")
+
+
+def _statistical(reader: str, path: Path, sheet: str | None, encoding: str | None) -> pd.DataFrame:
+    _refuse_sheet(path, sheet)
     read = getattr(optional("pyreadstat", "formats"), reader)
-    table, meta = read(str(path))
+    table, meta = read(str(path), encoding=encoding)
     # Its own conversion overflows at 9999-12-31, which databases use for "not yet".
     dates = [name for name, cells in table.items() if infer_dtype(cells) in ("date", "datetime")]
     table[dates] = table[dates].astype("datetime64[us]")
@@ -66,7 +71,8 @@ def _datetimes(seconds: Any) -> pd.Index:
     return pd.Index(np.ma.filled(seconds * 1e6, np.nan).round().astype("datetime64[us]"))
 
 
-def _rds(path: Path, index: bool) -> pd.DataFrame:
+def _rds(path: Path, sheet: str | None, encoding: str | None) -> pd.DataFrame:
+    _refuse_sheet(path, sheet)
     rdata = optional("rdata", "formats")
     classes = {
         "Date": lambda days, _: _datetimes(days * 86400.0),
@@ -75,7 +81,11 @@ def _rds(path: Path, index: bool) -> pd.DataFrame:
     }
     with warnings.catch_warnings(), np.errstate(invalid="ignore"):
         warnings.filterwarnings("ignore", "Missing constructor")  # a tibble is read as its parent
-        value = rdata.read_rds(path, constructor_dict=rdata.conversion.DEFAULT_CLASS_MAP | classes)
+        value = rdata.read_rds(
+            path,
+            constructor_dict=rdata.conversion.DEFAULT_CLASS_MAP | classes,
+            default_encoding=encoding,
+        )
     if np.ndim(value) != 2:
         raise InputError(f"{path.name} holds neither a data frame nor a matrix.")
     is_matrix = hasattr(value, "coords")
@@ -83,20 +93,20 @@ def _rds(path: Path, index: bool) -> pd.DataFrame:
     return table.mask(table.isna())  # R's NA is a signalling NaN, on which NumPy would warn
 
 
-def _annotated(path: Path, index: bool) -> pd.DataFrame:
-    data = read_annotated(path)
-    table = as_frame(data) if data.n_vars else data.obs[[]]
-    return table if index and data.n_vars else pd.concat([data.obs, table], axis=1)
+def _parquet(path: Path, sheet: str | None, encoding: str | None) -> pd.DataFrame:
+    _refuse_sheet(path, sheet)
+    if encoding is not None:
+        raise InputError(f"{path.name} always holds UTF-8. Leave out encoding= (--encoding).")
+    return pd.read_parquet(path)
 
 
-READERS: dict[str, Callable[[Path, bool], pd.DataFrame]] = {
-    ".parquet": lambda path, _: pd.read_parquet(path),
+READERS: dict[str, Callable[[Path, str | None, str | None], pd.DataFrame]] = {
+    ".parquet": _parquet,
     ".sas7bdat": partial(_statistical, "read_sas7bdat"),
     ".xpt": partial(_statistical, "read_xport"),
     ".sav": partial(_statistical, "read_sav"),
     ".zsav": partial(_statistical, "read_sav"),
     ".dta": partial(_statistical, "read_dta"),
     ".rds": _rds,
-    ".h5ad": _annotated,
 }
-"""By suffix. Each takes the path, and whether a matrix with IDs is wanted."""
+"""By suffix. Each takes the path, the sheet and the encoding."""

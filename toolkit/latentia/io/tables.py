@@ -10,9 +10,11 @@ import pandas as pd
 import pyarrow as pa
 
 from latentia.contracts import InputError, LatentiaWarning
+from latentia.io.annotated import read_annotated
 from latentia.io.cells import MISSING_MARKS, as_numbers, as_text
 from latentia.io.delimited import parse_text
 from latentia.io.formats import READERS
+from latentia.io.frames import as_frame
 from latentia.io.workbooks import sheet_as_text
 
 WORKBOOKS = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"
@@ -21,14 +23,18 @@ _GUARD = re.compile(r"^'(?=[=+\-@])")  # the apostrophe that keeps a spreadsheet
 
 
 def read_table(
-    path: str | PathLike[str], *, index: bool = False, sheet: str | None = None
+    path: str | PathLike[str],
+    *,
+    index: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """Read Excel, Parquet, SAS, SPSS, Stata, RDS or h5ad by its suffix, and all else as CSV or TSV.
 
     With `index`, the first column or the file's row names are IDs, which stay text and become
     the index. `sheet` is needed for a workbook with several.
     """
-    return _read(Path(path).expanduser(), index, int(index), sheet)
+    return _read(Path(path).expanduser(), index, int(index), sheet, encoding)
 
 
 def read_text_table(path: Path, sheet: str | None) -> pd.DataFrame:
@@ -37,15 +43,19 @@ def read_text_table(path: Path, sheet: str | None) -> pd.DataFrame:
         return _read(path, False, None, sheet).astype(object)
 
 
-def _read(path: Path, index: bool, n_text: int | None, sheet: str | None) -> pd.DataFrame:
+def _read(
+    path: Path, index: bool, n_text: int | None, sheet: str | None, encoding: str | None = None
+) -> pd.DataFrame:
     name, suffix, decimal = path.name, path.suffix.lower(), "."
     if not path.exists():
         raise InputError(f"There is no file '{path}'.")
-    if sheet is not None and suffix not in WORKBOOKS:
+    if sheet is not None and suffix not in (*WORKBOOKS, *READERS):
         raise InputError(f"{name} is not a workbook, so it has no sheets.")
     try:
         if suffix in READERS:
-            table = _with_row_names(READERS[suffix](path, index), index)
+            table = _with_row_names(READERS[suffix](path, sheet, encoding), index)
+        elif suffix == ".h5ad":
+            table = _with_row_names(_annotated(path, index), index)
         elif suffix in WORKBOOKS:
             table, _ = parse_text(sheet_as_text(path, sheet), name, n_text, ",")
         else:
@@ -60,10 +70,16 @@ def _read(path: Path, index: bool, n_text: int | None, sheet: str | None) -> pd.
                 'encoding, or another format under the wrong suffix. Save it as "CSV UTF-8".'
             ) from error
         raise InputError(f"{name} cannot be read as a {suffix} file: {error}") from error
-    table = _tidy(table, decimal, n_text, index, suffix in READERS)
+    table = _tidy(table, decimal, n_text, index, suffix in (*READERS, ".h5ad"))
     if table.empty:
         raise InputError(f"{name} has no rows of data, or only one column.")
     return table
+
+
+def _annotated(path: Path, index: bool) -> pd.DataFrame:
+    data = read_annotated(path)
+    table = as_frame(data) if data.n_vars else data.obs[[]]
+    return table if index and data.n_vars else pd.concat([data.obs, table], axis=1)
 
 
 def _with_row_names(table: pd.DataFrame, index: bool) -> pd.DataFrame:
