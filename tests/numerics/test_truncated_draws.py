@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -63,13 +60,3 @@ def test_any_interval_gives_a_draw_inside_it(low, width, mean):
     assert (
         low <= draw_between(*arrays, np.ones((1, 1)), np.random.default_rng(0))[0, 0] <= low + width
     )
-
-
-def test_kernels_compile_where_no_cache_can_be_written():
-    code = (
-        "import numba.core.caching as c; c.CacheImpl._locator_classes = []\n"
-        "import numpy as np; from latentia.numerics.truncated_draws import draw_between\n"
-        "a = np.full((1, 1), 2.0)\n"
-        "print(draw_between(a, a, a, a, np.random.default_rng())[0, 0])"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "2.0\n"

@@ -1,9 +1,12 @@
 """How kernels are compiled. Importing this imports numba, which is slow: do so on first use."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
+
+from latentia.numerics.cache import KernelCache
 
 # Reordering sums lets loops vectorise. Infinities and NaN keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -14,10 +17,11 @@ _OPTIONS: dict[str, Any] = {
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # neither the install folder nor the user's cache can be written
-        return numba.njit(**_OPTIONS)(function)
+    """Compile on the first call, and keep the machine code on disk for later processes."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError, OSError):  # numba found no folder that it can write to
+        dispatcher._cache = KernelCache(function, dispatcher)
+    return dispatcher
 
 
 def inlined(function: Callable[..., Any]) -> Any:
