@@ -134,7 +134,7 @@ def test_with_nothing_found_every_plot_and_report_still_works(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("tests/fixtures/*.latentia")), ids=lambda p: p.stem
+    "path", sorted(ROOT.glob("tests/fixtures/*/*.latentia")), ids=lambda p: p.stem
 )
 def test_a_fit_saved_in_format_1_plots(path):
     assert lt.load(path).plot().axes
