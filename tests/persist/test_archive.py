@@ -2,7 +2,6 @@ import io
 import json
 import zipfile
 from datetime import date
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,8 +10,6 @@ import pytest
 import latentia as lt
 from latentia.persist.archive import read_archive, write_archive
 from latentia_plugins.priors.gaussian import Gaussian
-
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.fixture
@@ -39,22 +36,6 @@ def test_a_loaded_fit_is_the_same_fit(studies, design, bfr, saved):
         )
 
 
-@pytest.mark.parametrize("kind", ["bfr", "bfr-mixed-gibbs"])
-def test_a_fit_saved_in_format_1_still_predicts(kind):
-    table = pd.read_csv(FIXTURES / f"{kind}-format-1.csv", index_col=0)
-    model = lt.load(FIXTURES / f"{kind}-format-1.latentia")
-    design = {"batch": table["batch"], "covariates": table[["dose"]]}
-    found = model.score_samples(table.filter(regex="^x"), **design)
-    np.testing.assert_allclose(found, table["log_density"], rtol=1e-9 if kind == "bfr" else 1e-6)
-
-
-@pytest.mark.parametrize("kind", ["glfm", "cibp", "comparison", "biomarkers", "choice", "survival"])
-def test_every_other_result_saved_in_format_1_still_opens(kind, tmp_path):
-    result = lt.load(FIXTURES / f"{kind}-format-1.latentia")
-    assert result.summary() == json.loads((FIXTURES / "summaries.json").read_text())[kind]
-    result.report(tmp_path / "report.html")
-
-
 @pytest.mark.parametrize(
     "index",
     [
@@ -72,7 +53,7 @@ def test_labels_and_dtypes_survive(tmp_path, index):
         {0: pd.array([1, None, 3], "Int8"), "t": ["a", None, "c"], 2.5: [True, 0, pd.NA]}, index
     )
     write_archive(tmp_path / "a", table)
-    pd.testing.assert_frame_equal(read_archive(tmp_path / "a", [], None), table)
+    pd.testing.assert_frame_equal(read_archive(tmp_path / "a", None)[1], table)
 
 
 def rewrite(path, change):

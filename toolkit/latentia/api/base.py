@@ -3,7 +3,6 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from inspect import signature
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
@@ -18,7 +17,8 @@ import latentia
 from latentia.api.arguments import one_of
 from latentia.contracts import InputError, LatentiaWarning, Plugin
 from latentia.contracts.registry import kind_of
-from latentia.persist.archive import Place, write_archive
+from latentia.persist.archive import Place
+from latentia.persist.fitted import Fitted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,18 +27,6 @@ if TYPE_CHECKING:
 
 Plots = Mapping[str, Callable[..., "Figure"]]
 """By kind, with the default first."""
-
-
-@dataclass(frozen=True)
-class Fitted:
-    """All that is saved."""
-
-    estimator: str
-    params: dict[str, Any]
-    plugins: list[Plugin]
-    versions: dict[str, str]
-    notes: list[str]
-    result: Any
 
 
 class Result(ABC):
@@ -69,7 +57,7 @@ class Result(ABC):
         """End a fit. `params` are the settings that repeat it."""
         versions = {module.__name__: module.__version__ for module in (latentia, np, scipy)}
         params = self._params() | params
-        self.fitted_ = Fitted(type(self).__name__, params, plugins, versions, notes, result)
+        self.fitted_ = Fitted(params, plugins, versions, notes, result)
         return self
 
     @classmethod
@@ -103,7 +91,9 @@ class Result(ABC):
 
     def save(self, path: Place) -> None:
         """Write the fit to one file, which `latentia.load` opens."""
-        write_archive(path, self._fitted)
+        from latentia.persist.files import save_fit  # which imports every engine
+
+        save_fit(path, self._fitted)
 
     # Quoted, so that `inspect.signature` works before matplotlib is imported.
     def plot(self, kind: str | None = None, *, columns: Any = None) -> "Figure":  # noqa: UP037

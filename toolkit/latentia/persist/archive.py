@@ -1,16 +1,16 @@
-"""The saved-fit file: a zip of JSON, NumPy arrays and Arrow tables. docs/saved-fits.md has more.
+"""Write and read the content of a saved fit: a zip of JSON, NumPy arrays and Arrow tables.
 
-Loading builds only the classes that the caller lists, so it never runs code from the file.
+Content is made of plain values, arrays, pandas objects and plugins, so reading it never runs code
+from the file. docs/saved-fits.md describes the encoding.
 """
 
 import json
 import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from dataclasses import fields, is_dataclass
 from io import BytesIO
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,9 @@ import pyarrow as pa
 from latentia.contracts import InputError, Plugin
 from latentia.contracts.registry import kind_of
 from latentia.io.atomic import replacing
+from latentia.persist.members import Bytes, Members, as_array, as_frame
+from latentia.persist.schema import FORMAT
 
-FORMAT = 1
 _ARROW_OBJECTS = ("date", "time", "datetime", "decimal")
 _MANIFEST = "latentia.json"
 
@@ -39,35 +40,22 @@ def write_archive(path: Place, content: Any) -> None:
         )
 
 
-def read_archive(path: Place, classes: Iterable[type], find: PluginFinder) -> Any:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            manifest = json.loads(archive.read(_MANIFEST))
-            if manifest["format"] > FORMAT:
-                raise InputError(
-                    f"'{path}' was saved in format {manifest['format']} by a newer latentia; this "
-                    f"one reads formats up to {FORMAT}. Upgrade latentia."
-                )
-            return _Reader(archive, classes, find).decode(manifest["content"])
-    except InputError:
-        raise
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"'{path}' cannot be opened: {error.strerror}.") from error
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        pa.ArrowException,
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        OSError,
-        EOFError,
-        RuntimeError,
-    ) as error:
-        raise InputError(
-            f"'{path}' is not a fit saved by latentia, or is damaged or cut short ({error})."
-        ) from error
+def read_archive(path: Place, find: PluginFinder) -> tuple[int, Any]:
+    """The file's format, and its content in that format."""
+    with nullcontext(path) if isinstance(path, BytesIO) else Path(path).open("rb") as file:
+        members = Members(file)
+        manifest = json.loads(members.read(_MANIFEST).tobytes())
+        if (version := manifest["format"]) > FORMAT:
+            raise InputError(
+                f"{described(path)} was saved in format {version} by a newer latentia; this "
+                f"one reads formats up to {FORMAT}. Upgrade latentia."
+            )
+        return version, _Reader(members.read_all(), find).decode(manifest["content"])
+
+
+def described(path: Place) -> str:
+    """The subject of a message. R keeps its fits as bytes, which have no name."""
+    return "The fit" if isinstance(path, BytesIO) else f"'{path}'"
 
 
 class _Writer:
@@ -87,6 +75,8 @@ class _Writer:
             return [self.encode(item) for item in value]
         if isinstance(value, tuple):
             return {"tuple": self.encode(list(value))}
+        if isinstance(value, Mapping) and all(type(key) is str for key in value):
+            return {"entries": {key: self.encode(item) for key, item in value.items()}}
         if isinstance(value, Mapping):
             return {"dict": [self.encode([key, item]) for key, item in value.items()]}
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
@@ -103,11 +93,6 @@ class _Writer:
             return {"frame": [cells, *self.encode([value.index, value.columns])]}
         if isinstance(value, Plugin):
             return {"plugin": [kind_of(value), value.name, value.version]}
-        if is_dataclass(value):
-            values = {
-                field.name: self.encode(getattr(value, field.name)) for field in fields(value)
-            }
-            return {"record": [type(value).__name__, values]}
         raise InputError(
             f"The {type(value).__name__} {value!r:.40} cannot be saved. Use text for it."
         )
@@ -141,9 +126,8 @@ class _Writer:
 
 
 class _Reader:
-    def __init__(self, archive: zipfile.ZipFile, classes: Iterable[type], find: PluginFinder):
-        self.archive, self.find = archive, find
-        self.classes = {cls.__name__: cls for cls in classes}
+    def __init__(self, members: dict[str, Bytes], find: PluginFinder) -> None:
+        self.members, self.find = members, find
 
     def decode(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -158,9 +142,10 @@ class _Reader:
                 return tuple(self.decode(body))
             case "dict":
                 return dict(self.decode(body))
+            case "entries":
+                return {key: self.decode(item) for key, item in body.items()}
             case "array":
-                with self.archive.open(body) as file:
-                    return np.lib.format.read_array(file, allow_pickle=False)
+                return as_array(self.members.pop(body))
             case "levels":
                 return pd.MultiIndex.from_arrays(self.decode(body))
             case "index":
@@ -172,7 +157,10 @@ class _Reader:
                 return series
             case "frame":
                 index, columns = self.decode(body[1:])
-                frame = pd.DataFrame(dict(enumerate(self._columns(*body[0]))), range(len(index)))
+                cells = self._columns(*body[0])
+                if any(len(column) != len(index) for column in cells):
+                    raise ValueError("a table's columns differ in length from its labels")
+                frame = pd.DataFrame(dict(enumerate(cells)), range(len(index)))
                 return frame.set_axis(index).set_axis(columns, axis=1)
             case "categorical":
                 return pd.Series(pd.Categorical.from_codes(*self.decode(body)))
@@ -180,10 +168,10 @@ class _Reader:
                 return pd.Series(self.decode(body), dtype=object)
             case "plugin":
                 return self.find(*body)
-            case "record":
-                return self.classes[body[0]](**{k: self.decode(v) for k, v in body[1].items()})
+            case "record":  # only in format 1: a class name, and its fields
+                return self.decode({"entries": body[1]})
         raise ValueError(f"unknown entry '{tag}'")
 
     def _columns(self, member: str | None, layout: list[Any]) -> list[pd.Series]:
-        typed = pa.ipc.open_stream(self.archive.read(member)).read_pandas() if member else {}
+        typed = as_frame(self.members.pop(member)) if member else {}
         return [typed[item] if isinstance(item, str) else self.decode(item) for item in layout]

@@ -1,0 +1,1 @@
+"""Between the live classes and the content that `schema.py` declares. Only these know both."""

@@ -1,0 +1,210 @@
+"""What a saved fit holds, for each kind of result, in the current format.
+
+To add an entry, declare it here, convert it in `converters/`, and give it a value for older files
+in `migrations.py`, usually None. Once a format is released, any change here needs a new `FORMAT`.
+"""
+
+from latentia.persist.entries import (
+    Array,
+    ByName,
+    Content,
+    Entry,
+    Group,
+    Labels,
+    ListOf,
+    Maybe,
+    SchemaError,
+    Series,
+    Table,
+    Value,
+)
+
+FORMAT = 2
+
+_TEXT, _FLAG, _LABEL = Value("text"), Value("flag"), Value("label")
+_INTEGER, _NUMBER = Value("integer"), Value("number")
+
+# How the columns of a table of mixed types are read: a block for each likelihood.
+_COLUMN_TYPES: dict[str, Entry] = {
+    "modelled_columns": Value("list"),
+    "blocks": ListOf(
+        "blocks",
+        Group(
+            {
+                "likelihood": Value("plugin"),
+                "names": ListOf("block_columns", _LABEL),
+                "levels": ListOf("block_columns", Maybe(Labels("levels"))),
+                "parameters": Value("mapping"),  # the plugin's own
+                "first_latent_column": _INTEGER,
+            }
+        ),
+    ),
+    "events": Value("mapping"),  # time column → (event column, the value that is an event)
+    "left_out": ByName(_TEXT),  # column → reason
+}
+
+# Columns are the plain variables, and then the latent columns of the others. Loadings and noise
+# are standardised by `scale`. Batches that `adapt` added come after the fitted batches.
+_BFR: dict[str, Entry] = {
+    "samples": Labels("samples"),
+    "variables": Labels("variables"),
+    "labelled": _FLAG,
+    "scores": Array("samples factors"),
+    "loadings": Array("factors columns"),
+    "loading_variance": Array("factors columns"),
+    "inclusion": Array("factors columns"),
+    "scale": Array("columns"),
+    "noise_variance": Array("batches columns"),
+    "batch_means": Array("batches columns"),
+    "batch_sizes": Array("batches", "integer"),
+    "batch_weights": Array("batches"),
+    "coefficients": Array("terms columns"),
+    "covariate_means": Array("terms"),
+    "batches": Maybe(Labels("batches")),
+    "batch_codes": Array("samples", "integer"),
+    "design": Array("samples terms"),
+    "covariates": ListOf("covariates", Group({"name": _TEXT, "levels": Maybe(Labels("levels"))})),
+    "depth": Maybe(Group({"centres": Array("batches"), "limit": _NUMBER, "degree": _INTEGER})),
+    "column_types": Maybe(
+        Group(
+            _COLUMN_TYPES
+            | {"plain_positions": Array("plain_columns", "integer"), "size_unit": Maybe(_NUMBER)}
+        )
+    ),
+    "wholly_missing": Array("columns", "flag"),
+    "n_observed": Maybe(Array("fitted_batches columns")),
+    "objective": Array("iterations"),
+    "converged": _FLAG,
+    "draws": Maybe(
+        Group(
+            {
+                "loadings": Array("chains draws factors columns"),
+                "scores": Array("chains draws samples factors"),
+                "coefficient_deviations": Array("chains draws terms columns"),
+                "batch_mean_deviations": Array("chains draws fitted_batches columns"),
+                "noise_variance": Array("chains draws fitted_batches columns"),
+                "traces": ByName(Array("chains draws")),
+            }
+        )
+    ),
+    "seed": _INTEGER,
+    "fingerprints": Maybe(Array("variables fingerprint_bytes", "integer")),
+}
+
+_SURVIVAL: dict[str, Entry] = {
+    "factors": Table("factors"),
+    "risk": Series("samples"),
+    "concordances": Array("repeats"),
+    "standard_error": _NUMBER,
+    "times": Array("samples"),
+    "censored": Array("samples", "flag"),
+    "batch": Series("samples"),
+}
+
+_GLFM: dict[str, Entry] = {
+    "data": Table("rows"),
+    "labelled": _FLAG,
+    **_COLUMN_TYPES,
+    "membership": Array("rows features"),
+    # Where each feature is in each draw, and whether the draw holds its complement.
+    "feature_positions": Array("chains draws features", "integer"),
+    "feature_flipped": Array("chains draws features", "flag"),
+    "chains": ListOf(
+        "chains",
+        Group(
+            {
+                "membership_bits": Array("draws chain_features row_bytes", "integer"),
+                "weights": Array("draws chain_features latent_columns"),
+                "noise_sd": Array("draws latent_columns"),
+                "parameters": ListOf("blocks", ByName(Array("draws ...", "any"))),
+                "traces": ByName(Array("draws")),
+                "log_posterior": _NUMBER,
+            }
+        ),
+    ),
+    "seed": _INTEGER,
+}
+
+_ARMS = Group({"column": _LABEL, "control": _LABEL, "treated": _LABEL})
+
+_CIBP: dict[str, Entry] = {
+    **_GLFM,
+    "control_fit": Group(_GLFM, separate=True),
+    "arms": _ARMS,
+    "treated": Array("rows", "flag"),
+    "outcome": _LABEL,
+    "excluded": Value("list"),
+}
+
+_COMPARISON: dict[str, Entry] = {
+    "effect_size": Table("comparisons variables"),
+    "effect_kind": Series("variables"),
+    "p_value": Table("comparisons variables"),
+    "fdr": _NUMBER,
+    "group_sizes": Maybe(Array("comparisons groups")),
+}
+
+_BIOMARKERS: dict[str, Entry] = {
+    "data": Table("patients"),
+    "arms": _ARMS,
+    "outcome": Group(
+        {
+            "column": _LABEL,
+            "kind": _TEXT,
+            "event_column": _LABEL,
+            "event_value": _LABEL,
+            "positive_label": _LABEL,
+        }
+    ),
+    "fdr": _NUMBER,
+    "counts": Table("arms"),
+    "treatment_effect": Series("statistics"),
+    "heterogeneity_p": _NUMBER,
+    "prognostic": Table("markers"),
+    "predictive": Table("markers"),
+    "features": Table("features"),
+    "membership": Table("patients features"),
+    "subgroups": Table("subgroups"),
+    "subgroup_members": Maybe(ListOf("subgroups", Array("patients", "flag"))),
+    "balance": Table("checked_markers"),
+    "assumptions": ByName(_NUMBER),
+    "column_roles": Table("columns"),
+}
+
+
+def _fit(result: dict[str, Entry]) -> Group:
+    """What every kind holds, around its own result."""
+    entries: dict[str, Entry] = {
+        "kind": _TEXT,
+        "settings": Value("mapping"),
+        "plugins": ListOf("plugins", Value("plugin")),
+        "versions": ByName(_TEXT),
+        "notes": ListOf("notes", _TEXT),
+        "result": Group(result),
+    }
+    return Group(entries, separate=True)
+
+
+_CHOICE: dict[str, Entry] = {
+    "candidates": Table("candidates"),
+    "best_settings": Value("mapping"),
+    "folds": Series("samples"),
+    "best_fit": _fit(_BFR),
+}
+
+SCHEMA = {
+    "bfr": _fit(_BFR),
+    "survival": _fit(_SURVIVAL),
+    "choice": _fit(_CHOICE),
+    "glfm": _fit(_GLFM),
+    "cibp": _fit(_CIBP),
+    "comparison": _fit(_COMPARISON),
+    "biomarkers": _fit(_BIOMARKERS),
+}
+
+
+def validate(content: Content) -> None:
+    """Raise SchemaError unless every entry is there, of its kind, and agrees in its dimensions."""
+    if (kind := content["kind"]) not in SCHEMA:
+        raise SchemaError(f"'{kind}' is no kind of fit that this version knows")
+    SCHEMA[kind].check(content, kind, {})
