@@ -18,8 +18,8 @@ from latentia.contracts.registry import resolve
 from latentia.encoding.rows import Rows
 from latentia.encoding.schema import Block, learn_schema
 from latentia.glfm import model as constants
-from latentia.glfm import sweep as sampler
 from latentia.glfm.model import Model, State
+from latentia.glfm.sampler import sweep as sampler
 from latentia.glfm.start import first_state
 from validation.checks import Sheet
 

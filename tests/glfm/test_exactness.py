@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from latentia.contracts import IntervalLikelihood
-from latentia.glfm import moves, sweep
-from latentia.glfm.collapsed import Evidence
+from latentia.glfm.sampler import moves, sweep
+from latentia.glfm.sampler.collapsed import Evidence
 from latentia_plugins.likelihoods import ordinal_kernels
 from latentia_plugins.likelihoods.categorical import Categorical
 from latentia_plugins.priors.mom import Mom

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import latentia as lt
-from latentia.glfm import moves
-from latentia.glfm.collapsed import regression_of
+from latentia.glfm.sampler import moves
+from latentia.glfm.sampler.collapsed import regression_of
 from validation import glfm_cases as cases
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains disagree")

@@ -15,11 +15,10 @@ from latentia.contracts.registry import resolve
 from latentia.encoding.rows import Rows
 from latentia.encoding.schema import learn_schema, left_out_notes, read_choices
 from latentia.encoding.trial import read_arms, require_both_arms
-from latentia.glfm.case_control import TrialFit, fit_two_stages
+from latentia.glfm.case_control import fit_two_stages
 from latentia.glfm.chains import check_size
-from latentia.glfm.diagnostics import disagreement
-from latentia.glfm.result import FeatureFit
-from latentia.imputation.gaps import reconstruct
+from latentia.glfm.labelled import disagreement
+from latentia.glfm.result import FeatureFit, TrialFit
 from latentia.io.frames import as_table, names_in
 from latentia.trials.compare import Differences, compare, data_kind
 from latentia.trials.subpopulations import Partitions
@@ -94,7 +93,9 @@ class CIBP(FeatureModel):
             check_size(table.shape, schedule)
             schema, cells = learn_schema(table, types, events)
             rows = Rows(schema.blocks, cells)
-            fit, controls = fit_two_stages(table, schema, rows, is_treated, prior, schedule, seed)
+            both, first = fit_two_stages(rows, is_treated, prior, schedule, seed)
+        fit = FeatureFit(table, True, schema, both.chains, both.features, seed)
+        controls = FeatureFit(table[~is_treated], True, schema, first.chains, first.features, seed)
         notes += left_out_notes(schema.left_out) + (disagreement(fit) or disagreement(controls))
         return self._store(
             TrialFit(fit, controls, arms, is_treated, outcome, dropped[1:]),
@@ -131,7 +132,7 @@ class CIBP(FeatureModel):
 
     def reconstruct(self) -> pd.DataFrame:
         """The fitted patients and columns without the noise: what their features predict."""
-        return reconstruct(self._fit, None, self._rng())
+        return self._reconstructed(None)
 
     def subpopulations(self, n_draws: int = 50) -> pd.DataFrame:
         """Each pattern of features, with its patients averaged over posterior draws."""

@@ -11,9 +11,12 @@ from latentia.api.schedule import scheduled
 from latentia.contracts import Prior
 from latentia.contracts.extras import optional
 from latentia.contracts.pairings import prior_for
-from latentia.glfm.diagnostics import traces
-from latentia.glfm.predictive import predictive, read_pattern
+from latentia.encoding.filling import with_cells
+from latentia.encoding.rows import Rows
+from latentia.glfm.chains import traces
+from latentia.glfm.labelled import predictive, read_pattern
 from latentia.glfm.result import FeatureFit
+from latentia.imputation.gaps import reconstruct
 from latentia.sampling.convergence import diagnose
 from latentia.sampling.jobs import Schedule
 
@@ -82,6 +85,20 @@ class FeatureModel(Estimator):
 
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(self._fit.seed)
+
+    def _rows(self, table: pd.DataFrame) -> Rows:
+        return Rows(self._fit.schema.blocks, self._fit.schema.read(table))
+
+    def _reconstructed(self, new: pd.DataFrame | None) -> pd.DataFrame:
+        """A copy of the new table, or of the fitted one, with every modelled cell predicted."""
+        table = (self._fit.table if new is None else new).copy()
+        rows, everywhere = self._rows(table), np.ones(len(table), dtype=bool)
+        decoded = reconstruct(self._fit.posterior, rows, self._rng(), new=new is not None)
+        for block, values in zip(rows.blocks, decoded, strict=True):
+            for column, cells in zip(block.columns, values.T, strict=True):
+                name = column.name
+                table[name] = with_cells(table[name], column.levels, everywhere, cells)
+        return table
 
     def _plots(self) -> tuple[Any, Plots]:
         from latentia.report.feature_plots import PLOTS

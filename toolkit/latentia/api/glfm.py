@@ -8,14 +8,15 @@ from sklearn.base import TransformerMixin
 
 from latentia.api.arguments import fresh_seed, proportion, whole_number
 from latentia.api.feature_model import FeatureModel
+from latentia.encoding.filling import fill_gaps
 from latentia.encoding.matrix import positions_of
 from latentia.encoding.rows import Rows
 from latentia.encoding.schema import learn_schema, left_out_notes
-from latentia.glfm import new_rows
 from latentia.glfm.align import align
 from latentia.glfm.chains import check_size, run_chains
-from latentia.glfm.diagnostics import disagreement
+from latentia.glfm.labelled import disagreement
 from latentia.glfm.model import Model
+from latentia.glfm.predict import new_rows
 from latentia.glfm.result import FeatureFit
 from latentia.imputation import gaps as imputation
 from latentia.io.frames import as_table, is_labelled
@@ -62,15 +63,20 @@ class GLFM(TransformerMixin, FeatureModel):
     def _filled(
         self, X: Any, summary: imputation.Summary | int, rng: np.random.Generator
     ) -> list[Any]:
-        tables = imputation.impute(self._fit, None if X is None else self._table(X), summary, rng)
+        fit = self._fit
+        table = fit.table if X is None else self._table(X)
+        found = imputation.impute(fit.posterior, self._rows(table), summary, rng, new=X is not None)
+        fills = {fit.schema.blocks[b].columns[j].name: values for (b, j), values in found.items()}
+        tables = [
+            fill_gaps(table, fit.schema, {name: values[copy] for name, values in fills.items()})
+            for copy in range(summary if isinstance(summary, int) else 1)
+        ]
         labelled = self._fit.labelled if X is None else is_labelled(X)
         return tables if labelled else [table.to_numpy() for table in tables]
 
     def reconstruct(self, X: Any = None) -> Any:
         """The fitted table, or new rows, without the noise: what each row's features predict."""
-        table = imputation.reconstruct(
-            self._fit, None if X is None else self._table(X), self._rng()
-        )
+        table = self._reconstructed(None if X is None else self._table(X))
         return table if (self._fit.labelled if X is None else is_labelled(X)) else table.to_numpy()
 
     def transform(self, X: Any) -> Any:
@@ -102,9 +108,8 @@ class GLFM(TransformerMixin, FeatureModel):
         return table.set_axis(columns, axis=1)
 
     def _for_new_rows(self, X: Any, compute: Any) -> np.ndarray:
-        fit = self._fit
-        rows = Rows(fit.schema.blocks, fit.schema.read(self._table(X)))
+        posterior, rows = self._fit.posterior, self._rows(self._table(X))
         n_rows, width = rows.observed.shape
         step = max(_CHUNK_CELLS // width, 1)
         parts = (rows.subset(slice(start, start + step)) for start in range(0, n_rows, step))
-        return np.concatenate([compute(fit, part, self._rng()) for part in parts])
+        return np.concatenate([compute(posterior, part, self._rng()) for part in parts])

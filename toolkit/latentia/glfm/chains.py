@@ -8,11 +8,11 @@ import numpy as np
 
 from latentia.contracts import Array, FitError, Parameters
 from latentia.contracts.limits import require_memory
-from latentia.glfm.collapsed import evidence_of
 from latentia.glfm.model import Model, State
+from latentia.glfm.sampler.collapsed import evidence_of
+from latentia.glfm.sampler.sums import sums_of
+from latentia.glfm.sampler.sweep import sweep
 from latentia.glfm.start import first_state, search
-from latentia.glfm.sums import sums_of
-from latentia.glfm.sweep import sweep
 from latentia.sampling.jobs import Schedule, Watch, job_count, kept_sweeps, run_jobs
 
 NOTABLE_SHARE = 0.03
@@ -41,6 +41,11 @@ class Draws:
 
     def parameters_at(self, draw: int) -> list[Parameters]:
         return [{name: values[draw] for name, values in own.items()} for own in self.parameters]
+
+
+def traces(chains: list[Draws]) -> dict[str, Array]:
+    """(chains, draws) of each quantity that ignores the features' labels."""
+    return {name: np.stack([chain.traces[name] for chain in chains]) for name in chains[0].traces}
 
 
 def _job_count(shape: tuple[int, ...], schedule: Schedule) -> int:

@@ -1,6 +1,7 @@
-"""Everything that a fitted feature model knows, with its labels."""
+"""The results of the GLFM and the C-IBP: a posterior with its table and names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,10 @@ import pandas as pd
 from latentia.contracts import Array
 from latentia.contracts.errors import counted
 from latentia.encoding.schema import Schema
+from latentia.encoding.trial import Arms
 from latentia.glfm.align import Features
 from latentia.glfm.chains import Draws
+from latentia.glfm.posterior import Posterior
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,11 @@ class FeatureFit:
     chains: list[Draws]
     features: Features
     seed: int
-    """For predictions, which are then the same each time."""
+    """Seeds the predictions, so that they are the same each time."""
+
+    @property
+    def posterior(self) -> Posterior:
+        return Posterior(self.chains, self.features)
 
     @property
     def names(self) -> pd.Index:
@@ -50,6 +57,33 @@ class FeatureFit:
         span = " to ".join(dict.fromkeys([f"{shares.min():.0%}", f"{shares.max():.0%}"]))
         return (
             f"Found {counted(len(shares), 'latent feature')} in {data}, held by {span} of the rows."
+        )
+
+
+@dataclass(frozen=True)
+class TrialFit:
+    fit: FeatureFit
+    """The second stage, which covers all patients. The global features come first."""
+    controls: FeatureFit
+    """The first stage."""
+    arms: Arms
+    treated: Array
+    outcome: Any
+    excluded: list[Any] = field(default_factory=list)
+
+    @property
+    def kinds(self) -> pd.Series:
+        is_global = np.arange(len(self.fit.names)) < len(self.controls.names)
+        return pd.Series(np.where(is_global, "global", "treatment"), self.fit.names, name="kind")
+
+    def finding(self) -> str:
+        patients = f"{(~self.treated).sum():,} control and {self.treated.sum():,} treated patients"
+        if not len(self.fit.names):
+            return f"No latent features were found in {patients}: the columns look independent."
+        shared, own = (int((self.kinds == kind).sum()) for kind in ("global", "treatment"))
+        return (
+            f"Found {counted(shared, 'global feature')} and "
+            f"{counted(own, 'treatment-specific feature')} in {patients}."
         )
 
 

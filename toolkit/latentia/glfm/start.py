@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from latentia.contracts import Array
-from latentia.glfm.collapsed import Fit, evidence_of, fit_of, set_open_columns
 from latentia.glfm.model import Model, State
-from latentia.glfm.sweep import finish_sweep, sweep
+from latentia.glfm.sampler.collapsed import Fit, evidence_of, fit_of, set_open_columns
+from latentia.glfm.sampler.sweep import finish_sweep, sweep
 from latentia.numerics.spectrum import clear_components
 
 _MOST_ROUNDS = 10

@@ -1,23 +1,22 @@
-"""Predictive draws for the gaps in a table, and their summaries."""
+"""Predictive draws for missing cells, and their summaries."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from latentia.contracts import Array, Likelihood
-from latentia.encoding.filling import fill_gaps, with_cells
 from latentia.encoding.rows import Rows, mean_parameters
-from latentia.glfm.new_rows import Sample, infer, spaced
-from latentia.glfm.result import FeatureFit
+from latentia.glfm.posterior import Posterior, Sample
+from latentia.glfm.predict.new_rows import infer
 
 _DRAWS = 100
 _CHUNK_CELLS = 200_000  # bounds the memory of a few hundred draws for each gap
 
 Summary = Callable[[Array, Likelihood], Array]
-"""From draws (m, gaps) to one row of fills for each table that is wanted."""
+"""Reduces draws (m, gaps) to fills (1, gaps)."""
+Place = tuple[int, int]
+"""A column's block, and its position in that block."""
 
 
 def centre(draws: Array, likelihood: Likelihood) -> Array:
@@ -40,86 +39,76 @@ def quantile(level: float) -> Summary:
 
 
 def impute(
-    fit: FeatureFit, new: pd.DataFrame | None, summary: Summary | int, rng: np.random.Generator
-) -> list[pd.DataFrame]:
-    """The fitted table, or a new one, filled by a summary or with this many separate draws."""
-    table = fit.table if new is None else new
-    rows = Rows(fit.schema.blocks, fit.schema.read(table))
-    step = max(_CHUNK_CELLS // rows.observed.shape[1] // 8, 1) * 8
+    posterior: Posterior, rows: Rows, summary: Summary | int, rng: np.random.Generator, *, new: bool
+) -> dict[Place, Array]:
+    """Numbers or codes (copies, gaps) for each column that has gaps.
+
+    A `summary` gives one copy, and a number gives that many separate draws. Unless they are
+    `new`, the rows are the fitted ones, whose features the posterior already holds.
+    """
+    n_rows, width = rows.observed.shape
+    step = max(_CHUNK_CELLS // width // 8, 1) * 8  # z is packed eight rows to a byte
+    count = summary if isinstance(summary, int) else posterior.n_draws
     fills = defaultdict(list)
-    for start in range(0, len(table), step):
+    for start in range(0, n_rows, step):
         part = rows.subset(slice(start, start + step))
         if part.observed.all():
             continue
-        count = summary if isinstance(summary, int) else len(fit.chains) * len(fit.chains[0])
         samples = (
-            _fitted(fit, start, len(part.observed), count)
-            if new is None
-            else infer(fit, part, rng, shared=False)
+            infer(posterior, part, rng, common_numbers=False)
+            if new
+            else _fitted(posterior, start, len(part.observed), count)
         )
-        for name, draws in _draw_gaps(
-            part, samples, rng, paired=not isinstance(summary, int)
-        ).items():
+        drawn = _draw_gaps(part, samples, rng, antithetic=not isinstance(summary, int))
+        for place, draws in drawn.items():
             if isinstance(summary, int):
-                fills[name].append(draws[np.arange(summary) * len(draws) // summary])
+                fills[place].append(draws[np.arange(summary) * len(draws) // summary])
             else:
-                fills[name].append(summary(draws, fit.schema.column(name).likelihood))
-    joined = {name: np.hstack(parts) for name, parts in fills.items()}
-    return [
-        fill_gaps(table, fit.schema, {name: values[index] for name, values in joined.items()})
-        for index in range(summary if isinstance(summary, int) else 1)
-    ]
+                fills[place].append(summary(draws, rows.blocks[place[0]].likelihood))
+    return {place: np.hstack(parts) for place, parts in fills.items()}
 
 
 def reconstruct(
-    fit: FeatureFit, new: pd.DataFrame | None, rng: np.random.Generator
-) -> pd.DataFrame:
-    """Every modelled cell as the value that its row's average latent mean stands for."""
-    table = (fit.table if new is None else new).copy()
-    rows = Rows(fit.schema.blocks, fit.schema.read(table))
-    samples = _fitted(fit, 0, len(table), _DRAWS) if new is None else infer(fit, rows, rng)
+    posterior: Posterior, rows: Rows, rng: np.random.Generator, *, new: bool
+) -> list[Array]:
+    """Each block's numbers or codes, decoded from the posterior mean of the latent values."""
+    samples = (
+        infer(posterior, rows, rng) if new else _fitted(posterior, 0, posterior.n_rows, _DRAWS)
+    )
     mean, parameters = np.zeros(rows.observed.shape), []
     for sample in samples:
         mean += sample.z.mean(axis=0) @ sample.weights
         parameters.append(sample.parameters)
-    decoded = rows.decode(mean / len(parameters), mean_parameters(parameters))
-    for block, values in zip(rows.blocks, decoded, strict=True):
-        for column, cells in zip(block.columns, values.T, strict=True):
-            everywhere = np.ones(len(table), dtype=bool)
-            table[column.name] = with_cells(table[column.name], column.levels, everywhere, cells)
-    return table
+    return rows.decode(mean / len(parameters), mean_parameters(parameters))
 
 
-def _fitted(fit: FeatureFit, start: int, length: int, count: int) -> Iterable[Sample]:
-    for chain, draw in spaced(fit, count):
-        packed = fit.chains[chain].packed[draw, :, start // 8 :]
-        yield Sample.of(fit, chain, draw, np.unpackbits(packed, axis=1, count=length).T[None])
+def _fitted(posterior: Posterior, start: int, length: int, count: int) -> Iterable[Sample]:
+    """`count` stored draws, for `length` fitted rows from the row `start` on."""
+    for chain, draw in posterior.thinned(count):
+        packed = posterior.chains[chain].packed[draw, :, start // 8 :]
+        yield posterior.sample(chain, draw, np.unpackbits(packed, axis=1, count=length).T[None])
 
 
 def _draw_gaps(
-    rows: Rows, samples: Iterable[Sample], rng: np.random.Generator, paired: bool
-) -> dict[Any, Array]:
-    """(draws, gaps) for each column that has gaps. Mirrored pairs of noise steady a summary."""
+    rows: Rows, samples: Iterable[Sample], rng: np.random.Generator, antithetic: bool
+) -> dict[Place, Array]:
+    """(draws, gaps) for each column that has gaps. Antithetic noise lowers a summary's variance."""
     gaps = [np.isnan(cells.values) for cells in rows.cells]
-    needy = [np.flatnonzero(gap.any(axis=1)) for gap in gaps]
-    found: list[list[Array]] = [[] for _ in gaps]
+    incomplete = {b: np.flatnonzero(gap.any(axis=1)) for b, gap in enumerate(gaps) if gap.any()}
+    found = defaultdict(list)
     for sample in samples:
-        for b, block in enumerate(rows.blocks):
-            if not len(needy[b]):
-                continue
-            mean = sample.z[:, needy[b]].astype(float) @ sample.weights[:, block.span]
+        for b, chosen in incomplete.items():
+            block = rows.blocks[b]
+            mean = sample.z[:, chosen].astype(float) @ sample.weights[:, block.span]
             noise = rng.standard_normal(mean.shape) * sample.sd[block.span]
-            latent = np.concatenate([mean + noise, mean - noise]) if paired else mean + noise
+            latent = np.concatenate([mean + noise, mean - noise]) if antithetic else mean + noise
             values = block.likelihood.decode(
                 latent.reshape(-1, mean.shape[2]), sample.parameters[b]
             )
-            values = values.reshape(len(latent), len(needy[b]), -1)
-            found[b].append(values.transpose(0, 2, 1)[:, gaps[b][needy[b]].T])
-    result: dict[Any, Array] = {}
-    for block, gap, draws in zip(rows.blocks, gaps, found, strict=True):
-        if draws:
-            parts = np.split(np.concatenate(draws), np.cumsum(gap.sum(axis=0))[:-1], axis=1)
-            result |= {
-                c.name: part for c, part in zip(block.columns, parts, strict=True) if part.size
-            }
+            values = values.reshape(len(latent), len(chosen), -1)
+            found[b].append(values.transpose(0, 2, 1)[:, gaps[b][chosen].T])
+    result: dict[Place, Array] = {}
+    for b, draws in found.items():
+        columns = np.split(np.concatenate(draws), np.cumsum(gaps[b].sum(axis=0))[:-1], axis=1)
+        result |= {(b, j): column for j, column in enumerate(columns) if column.size}
     return result

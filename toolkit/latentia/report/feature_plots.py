@@ -8,7 +8,7 @@ import pandas as pd
 
 from latentia.contracts import Array, Cells
 from latentia.encoding.columns import Column
-from latentia.glfm import diagnostics
+from latentia.glfm import chains
 from latentia.glfm.result import FeatureFit, pattern_name
 from latentia.numerics.survival import kaplan_meier
 from latentia.report.chains import trace_plot
@@ -127,7 +127,7 @@ def _share_grid(axis: Any, shares: Array, names: list[str]) -> None:
 
 
 def traces(fit: FeatureFit) -> Picture:
-    return trace_plot(diagnostics.traces(fit.chains))
+    return trace_plot(chains.traces(fit.chains))
 
 
 PLOTS = {"weights": weights, "distributions": distributions, "traces": traces}

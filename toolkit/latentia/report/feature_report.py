@@ -5,7 +5,7 @@ from collections import Counter
 import pandas as pd
 
 from latentia.contracts.errors import counted
-from latentia.glfm.diagnostics import traces
+from latentia.glfm.chains import traces
 from latentia.glfm.result import FeatureFit
 from latentia.io.cells import is_missing
 from latentia.report import feature_plots

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from latentia.contracts.errors import counted, listing
-from latentia.glfm.case_control import TrialFit
-from latentia.glfm.diagnostics import traces
+from latentia.glfm.chains import traces
+from latentia.glfm.result import TrialFit
 from latentia.report.chains import convergence_section
 from latentia.report.comparison_plots import effects
 from latentia.report.feature_plots import as_sets

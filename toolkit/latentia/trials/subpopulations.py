@@ -10,7 +10,6 @@ import pandas as pd
 
 from latentia.contracts import Array, InputError
 from latentia.contracts.errors import listing
-from latentia.glfm.new_rows import spaced
 from latentia.glfm.result import FeatureFit, pattern_name
 
 Pair = tuple[list[str], list[str]]
@@ -28,7 +27,7 @@ class Partitions:
         """In a draw that lacks a feature, nobody holds it."""
         draws = [
             fit.features.aligned(fit.chains[chain].z(draw, len(fit.table)), chain, draw) == 1
-            for chain, draw in spaced(fit, n_draws)
+            for chain, draw in fit.posterior.thinned(n_draws)
         ]
         unique, labels, counts = np.unique(
             np.concatenate(draws), axis=0, return_inverse=True, return_counts=True

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 from latentia.bfr.analysis.choice import Ranking
 from latentia.bfr.analysis.risk import RiskFit
 from latentia.bfr.result import FactorFit
-from latentia.glfm.case_control import TrialFit
-from latentia.glfm.result import FeatureFit
+from latentia.glfm.result import FeatureFit, TrialFit
 from latentia.persist.converters import bfr, glfm, trials
 from latentia.persist.entries import Content
 from latentia.persist.fitted import Fitted

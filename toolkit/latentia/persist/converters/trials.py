@@ -1,7 +1,7 @@
 """The results for a trial: the C-IBP, a comparison of its subpopulations, and biomarkers."""
 
 from latentia.encoding.trial import Arms, Response
-from latentia.glfm.case_control import TrialFit
+from latentia.glfm.result import TrialFit
 from latentia.persist.converters.glfm import glfm_content, glfm_from
 from latentia.persist.entries import Content
 from latentia.trials.compare import Differences

@@ -10,7 +10,7 @@ from scipy.special import gammaln
 
 from latentia.contracts import Array, FitError
 from latentia.glfm.model import BIAS_VARIANCE, NOISE_RATE, NOISE_SHAPE, Model, State
-from latentia.glfm.sums import sums_of
+from latentia.glfm.sampler.sums import sums_of
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from latentia.glfm.collapsed import Evidence
 from latentia.glfm.model import SPREAD_RATE, SPREAD_SHAPE, Model, State
+from latentia.glfm.sampler.collapsed import Evidence
 
 
 def draw_weights(model: Model, state: State, fit: Evidence, rng: np.random.Generator) -> None:

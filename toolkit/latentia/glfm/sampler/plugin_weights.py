@@ -7,8 +7,8 @@ and each feature's slab probability is uniform.
 import numpy as np
 from scipy.special import logit
 
-from latentia.glfm.collapsed import Evidence
 from latentia.glfm.model import BIAS_VARIANCE, NOISE_RATE, Model, State
+from latentia.glfm.sampler.collapsed import Evidence
 
 _BIRTHS = 6.0  # proposed in a sweep
 

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import digamma
 
-from latentia.glfm import gaussian_weights, moves, plugin_weights
-from latentia.glfm.collapsed import Evidence, evidence_of, fit_of, set_open_columns
 from latentia.glfm.model import ALPHA_RATE, ALPHA_SHAPE, Model, State
-from latentia.glfm.rows import sweep_rows
-from latentia.glfm.sums import taken
+from latentia.glfm.sampler import gaussian_weights, moves, plugin_weights
+from latentia.glfm.sampler.collapsed import Evidence, evidence_of, fit_of, set_open_columns
+from latentia.glfm.sampler.rows import sweep_rows
+from latentia.glfm.sampler.sums import taken
 from latentia.numerics.lanes import LANES
 
 MOVE_CHANCE = 0.1

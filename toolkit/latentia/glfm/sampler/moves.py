@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from latentia.glfm.collapsed import Fit
+from latentia.glfm.sampler.collapsed import Fit
 
 
 def _choose(fit: Fit, proposal: Fit, log_correction: float, rng: np.random.Generator) -> Fit:

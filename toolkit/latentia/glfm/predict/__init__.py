@@ -1,0 +1,1 @@
+"""Predictions from a posterior: the features of new rows, and the distribution of a column."""
