@@ -4,10 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
 from os import PathLike
 
 import numpy as np
-import orjson
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -27,11 +27,7 @@ def write_csv(table: pd.DataFrame, path: str | PathLike[str], *, index: bool = T
     names = [table.index.name or ""] * index + list(table.columns)
     with replacing(path) as file:
         file.write(_line(map(_guarded, names)) + b"\n")
-        if (
-            index
-            and set(table.dtypes) == {np.dtype(float)}
-            and not np.isinf(table.to_numpy()).any()
-        ):
+        if index and _suits_orjson(table):
             file.writelines(_number_lines(table))
             return
         columns = [table.index.to_series()] * index + [column for _, column in table.items()]
@@ -45,8 +41,19 @@ def _line(cells: Iterable[str]) -> bytes:
     return text.getvalue().removesuffix("\r\n").encode()
 
 
+def _suits_orjson(table: pd.DataFrame) -> bool:
+    """JSON has no infinities, and orjson is not installed on Python 3.15."""
+    return (
+        find_spec("orjson") is not None
+        and set(table.dtypes) == {np.dtype(float)}
+        and not np.isinf(table.to_numpy()).any()
+    )
+
+
 def _number_lines(table: pd.DataFrame) -> Iterator[bytes]:
     """orjson prints floats exactly, and ten times as fast as Arrow does for a wide matrix."""
+    import orjson
+
     for label, row in zip(table.index, table.to_numpy(), strict=True):
         numbers = orjson.dumps(np.ascontiguousarray(row), option=orjson.OPT_SERIALIZE_NUMPY)
         yield b"%s,%s\n" % (_line([_guarded(label)]), numbers[1:-1].replace(b"null", b""))
