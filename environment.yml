@@ -6,15 +6,18 @@ dependencies:
   - python=3.14
   - pip
   - rpy2>=3.6
-  - r-base>=4.4
+  - r-base>=4.5
   - r-generics
   - r-ggplot2
-  - r-reticulate>=1.41
+  - r-reticulate>=1.46
   - r-withr
-  # To build and check the R package
+  # To build, check and test the R package
+  - r-bit64
   - r-callr
+  - r-haven
   - r-knitr
   - r-lintr
+  - r-mass
   - r-rmarkdown
   - r-roxygen2
   - r-survival

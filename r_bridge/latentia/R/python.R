@@ -14,7 +14,7 @@ the <- new.env()
 #' @export
 install_latentia <- function(source) {
   source <- normalizePath(source, mustWork = TRUE)
-  reticulate::virtualenv_create("r-latentia", version = ">=3.11", packages = FALSE)
+  reticulate::virtualenv_create("r-latentia", version = ">=3.14", packages = FALSE)
   reticulate::virtualenv_install("r-latentia", source)
 }
 
