@@ -2,7 +2,8 @@
 
 import tokenize
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import pyarrow as pa
 
@@ -38,11 +39,17 @@ def save_fit(path: Place, fitted: Fitted) -> None:
 
 def load_fit[T](path: Place, find: PluginFinder, build: Callable[[str, Fitted], T]) -> T:
     """`build` makes the user's object from the kind of result and what was saved."""
-    try:
+    with refusing_damage(path):
         version, content = read_archive(path, find)
         content = migrate(content, version)
         validate(content)
         return build(content["kind"], from_content(content))
+
+
+@contextmanager
+def refusing_damage(path: Place) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
