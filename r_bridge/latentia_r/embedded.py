@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from latentia.contracts import InputError, LatentiaWarning
+from latentia.io.formats.r_values import RValue
 from latentia_r.values import Converter
-from latentia_r.vectors import RValue
 
 # Conditions are handed over as values, so that R prints nothing of them.
 _GUARDED_CALL = """function(f, args, seed) {

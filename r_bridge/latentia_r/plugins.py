@@ -2,6 +2,7 @@
 
 import inspect
 import threading
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
@@ -25,7 +26,7 @@ def plugin(contract: str, /, **members: Any) -> Plugin:
     if contract not in bases:
         raise PluginError(f"The contract must be one of {listing(bases, 20)}, not {contract!r}.")
     base = bases[contract]
-    known = {name for name in [*dir(base), *get_type_hints(base)] if not name.startswith("_")}
+    known = {name for name in [*dir(base), *_hints(base)] if not name.startswith("_")}
     needed = base.__abstractmethods__ | {name for name in known if not hasattr(base, name)}
     known.remove("thread_safe")
     if unknown := sorted(members.keys() - known):
@@ -42,8 +43,14 @@ def plugin(contract: str, /, **members: Any) -> Plugin:
     return type(f"R{contract}", (base,), members | {"thread_safe": False})()
 
 
+def _hints(target: Any) -> dict[str, Any]:
+    """Even if some name what only a type checker imports."""
+    return get_type_hints(target, format=Format.FORWARDREF)
+
+
 def _wrapped(function: RFunction, method: Callable[..., Any]) -> Callable[..., Any]:
-    signature, returns = inspect.signature(method), get_type_hints(method)["return"]
+    signature = inspect.signature(method, annotation_format=Format.FORWARDREF)
+    returns = _hints(method)["return"]
 
     def call(*args: Any, **kwargs: Any) -> Any:
         bound = signature.bind(*args, **kwargs)
@@ -80,7 +87,7 @@ def _as(kind: Any, value: Any) -> Any:
         items = dict(value).values() if named else value
         return tuple(_as(part, item) for part, item in zip(parts, items, strict=True))
     if hasattr(kind, "_fields"):
-        hints = get_type_hints(kind)
+        hints = _hints(kind)
         items = dict(value if named else zip(kind._fields, value, strict=False)).items()
         return kind(**{name: _as(hints.get(name, Any), item) for name, item in items})
     return kind(value.item() if named else value)

@@ -9,17 +9,16 @@ import numpy as np
 import pandas as pd
 
 from latentia.contracts import Array, InputError
-from latentia_r.vectors import (
+from latentia.io.formats.r_values import (
     NA_INTEGER,
+    VECTORS,
     RValue,
+    array_from_r,
     column_from_r,
-    column_to_r,
-    doubles_from_r,
     doubles_to_r,
-    text,
+    table_from_r,
 )
-
-_VECTORS = ("double", "integer", "logical", "character")
+from latentia_r.vectors import column_to_r, text
 
 
 @dataclass(frozen=True)
@@ -47,63 +46,43 @@ class Converter:
         names = value.attribute("names")
         if value.inherits("data.frame"):
             return self._table_from_r(value)
+        if value.inherits("POSIXlt"):
+            return column_from_r(value)
         if value.type == "list":
             items = list(map(self.from_r, value.values))
             return dict(zip(names, items, strict=True)) if _are_keys(names) else items
         if value.type == "function":
             return RFunction(value, self)
-        if value.type not in _VECTORS:
+        if value.type not in VECTORS:
             return value.values
         if len(value.attribute("dim")) > 1:
-            return self._array_from_r(value)
+            return array_from_r(value, self.first_row)
         column = self.vector_from_r(value)
         return column if isinstance(column, pd.Series) or len(column) != 1 else column.tolist()[0]
 
-    def vector_from_r(self, value: RValue) -> Any:
+    def vector_from_r(self, value: RValue, name: str = "a vector") -> Any:
         """A Series if it has names. Never a scalar."""
         labels = value.attribute("dimnames")
         names = labels[0].values if labels else value.attribute("names")
-        return pd.Series(column_from_r(value), names) if names else column_from_r(value)
-
-    def _array_from_r(self, value: RValue) -> Any:
-        shape, labels = tuple(value.attribute("dim")), value.attribute("dimnames")
-        if value.type == "double":
-            values = doubles_from_r(value.values)
-        elif isinstance(values := column_from_r(value), pd.api.extensions.ExtensionArray):
-            numeric = pd.api.types.is_numeric_dtype(values)
-            values = values.to_numpy(float if numeric else object, na_value=np.nan)
-        values = values.reshape(shape, order="F")
-        if len(labels) != 2:
-            return values
-        rows = labels[0].values or self.numbered(shape[0])
-        return pd.DataFrame(values, rows, labels[1].values, copy=False)
+        column = column_from_r(value, name)
+        return pd.Series(column, names) if names else column
 
     def numbered(self, n_rows: int) -> pd.Index:
         return pd.RangeIndex(self.first_row, self.first_row + n_rows)
 
     def _table_from_r(self, value: RValue) -> pd.DataFrame:
-        rows, names = pd.Index(value.attribute("row.names")), value.attribute("names")
-        if rows.dtype.kind == "i":
-            automatic = len(rows) == 2 and rows[0] == NA_INTEGER
-            rows = (
-                self.numbered(abs(rows[1])) if automatic else rows.astype(int) + self.first_row - 1
-            )
         hints = self.from_r(value.attributes.get("pandas", RValue("NULL"))) or {}
-        columns = []
-        for name, column in zip(names, value.values, strict=True):
-            try:
-                columns.append(_restored(self._column_from_r(column), hints.get(f"column {name}")))
-                if len(columns[-1]) != len(rows):
-                    raise InputError("It is a matrix. Give each of its columns a place of its own.")
-            except InputError as error:
-                raise InputError(f"The column '{name}' cannot be read. {error}") from None
-        table = pd.DataFrame(dict(enumerate(columns)), range(len(rows)))
-        rows = pd.Index(_restored(rows, hints["index"])) if "index" in hints else rows
-        return table.set_axis(rows.rename(hints.get("index name"))).set_axis(names, axis=1)
 
-    def _column_from_r(self, column: RValue) -> Any:
+        def convert(column: RValue, name: str) -> Any:
+            return _restored(self._column_from_r(column, name), hints.get(f"column {name}"))
+
+        table = table_from_r(value, self.first_row, convert)
+        rows = pd.Index(_restored(table.index, hints.get("index")))
+        return table.set_axis(rows.rename(hints.get("index name")))
+
+    def _column_from_r(self, column: RValue, name: str) -> Any:
         if column.type != "list" or set(column.attribute("class")) - {"AsIs"}:
-            return column_from_r(column)
+            return column_from_r(column, name)
         return pd.Series([column_from_r(cell).tolist() for cell in column.values], dtype=object)
 
     def to_r(self, value: Any) -> RValue:

@@ -12,7 +12,7 @@ formula_arguments <- function(formula, data, args) {
   if (!"." %in% role("+")) roles$markers <- setdiff(role("+"), role("-"))
   for (name in names(roles)) args[[name]] <- c(args[[name]], roles[[name]])
   if (length(left) == 2) {
-    args$event_value <- args[["event_value"]] %||% surv_event(left[[2]])
+    args$event_value <- args[["event_value"]] %||% surv_event(as_read(left[[2]]))
     args <- c(args, event = names(left)[2])
   }
   c(list(trial = data, outcome = names(left)[1]), args)
@@ -27,7 +27,7 @@ outcome_columns <- function(left, data, env) {
   }
   names(parts) <- vapply(parts, function(x) if (is.name(x)) as.character(x) else deparse1(x), "")
   columns <- lapply(parts, function(x) {
-    if (is.name(x)) data[[as.character(x)]] else eval(x, data, env)
+    if (is.name(x)) data[[as.character(x)]] else computed(x, data, env)
   })
   if (is.name(left) && is.null(columns[[1]])) {
     outside <- get0(names(parts), env)
@@ -41,6 +41,13 @@ outcome_columns <- function(left, data, env) {
   if (inherits(columns[[1]], "difftime")) columns[[1]] <- as.numeric(columns[[1]])
   if (!all(lengths(columns) %in% c(0, nrow(data)))) fail("The outcome needs a value in each row.")
   columns
+}
+
+# An outcome such as log(y), or end - start, which is no date though it has the format of one.
+computed <- function(call, data, env) {
+  used <- as.list(data)[intersect(all.vars(call), names(data))]
+  value <- eval(call, lapply(used, without_missing_codes), env)
+  if (is.object(value)) value else as.vector(value)
 }
 
 right_censored <- "Only right-censored times are supported. Write Surv(time, event)."

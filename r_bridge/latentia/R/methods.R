@@ -53,7 +53,8 @@ residuals.latentia_fit <- function(object, newdata = NULL, ...) {
   if (!is.data.frame(observed)) {
     return(as.matrix(observed) - mean)
   }
-  observed[] <- Map(function(x, mean) if (is.numeric(x)) x - mean else NA_real_, observed, mean)
+  residual <- function(x, mean) if (is.numeric(x)) x - mean else NA_real_
+  observed[] <- Map(residual, lapply(observed, as_read), lapply(mean, as_read))
   observed
 }
 

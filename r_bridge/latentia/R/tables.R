@@ -41,14 +41,6 @@ like <- function(values, table) {
   table
 }
 
-like_column <- function(new, old) {
-  if (inherits(old, c("Date", "POSIXt", "difftime")) || all(is.na(new))) {
-    return(old)
-  }
-  extra <- attributes(old)[setdiff(names(attributes(old)), c("levels", names(attributes(new))))]
-  `attributes<-`(new, c(attributes(new), extra))
-}
-
 is_numeric_table <- function(x) {
   is.data.frame(x) && length(x) > 100 && !is.integer(ids(x)) &&
     all(vapply(x, function(column) is.double(column) && is.null(attributes(column)), NA))

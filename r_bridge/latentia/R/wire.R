@@ -17,7 +17,10 @@ pack <- function(x) {
     `function` = callback(x),
     fail("An R object of type ", type, " cannot be used here.")
   )
-  meant <- c("names", "class", "levels", "dim", "dimnames", "row.names", "tzone", "units")
+  meant <- c(
+    "names", "class", "levels", "dim", "dimnames", "row.names", "tzone", "units",
+    "labels", "na_values", "na_range", "format.sas", "format.spss", "format.stata"
+  )
   kept <- attributes(x)[names(attributes(x)) %in% meant]
   list(type = type, values = values, attributes = lapply(kept, pack))
 }

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from latentia.io.cells import as_whole
+from latentia.io.formats.r_values import RValue, variable_from_r
 from latentia_r.plugins import plugin
 from latentia_r.session.samples import PER_SAMPLE, named_columns
 from latentia_r.values import Converter
-from latentia_r.vectors import NA_INTEGER, RValue, column_from_r
 
 
 class FromR(Converter):
@@ -30,15 +30,13 @@ class FromR(Converter):
                 return list(map(as_whole, option.tolist()))
         return as_whole(option)
 
-    def _column_from_r(self, column: RValue) -> Any:
-        """No model takes a column of lists. A column of bare NAs has no type yet."""
-        if column.type == "logical" and (column.values == NA_INTEGER).all():
-            return np.full(len(column.values), np.nan)
-        return column_from_r(column)
+    def _column_from_r(self, column: RValue, name: str) -> Any:
+        """No model takes a column of lists."""
+        return variable_from_r(column, name)
 
     def argument(self, name: str, value: RValue, annotation: Any = None) -> Any:
         if name in PER_SAMPLE and value.type != "list" and len(value.attribute("dim")) < 2:
-            values = self.vector_from_r(value)
+            values = self.vector_from_r(value, name.lstrip("."))
             whole = name == "batch" and values.dtype == float and all(map(float.is_integer, values))
             return values.astype(int) if whole else values
         option = self.from_r(value)

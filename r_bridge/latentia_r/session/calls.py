@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from inspect import Parameter, Signature, signature
+from inspect import Parameter, Signature
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,12 @@ from latentia.contracts import InputError, LatentiaWarning, Plugin
 from latentia.contracts.errors import hint, listing
 from latentia.encoding.labels import align
 from latentia.io.atomic import replacing
+from latentia.io.formats.r_values import RValue, column_from_r
 from latentia_r.session.arguments import FromR
-from latentia_r.session.catalogue import function
+from latentia_r.session.catalogue import function, signature
 from latentia_r.session.results import ToR
 from latentia_r.session.samples import PER_SAMPLE, match_samples
 from latentia_r.session.wire import Packed, pack, unpack
-from latentia_r.vectors import RValue
 
 _FROM_R, _TO_R = FromR(), ToR()
 
@@ -52,6 +52,8 @@ def _run(name: str, arguments: RValue, fit: dict[str, Any] | None) -> RValue:
     meta = _FROM_R.from_r(named.pop(".meta", RValue("NULL")))
     stored = named.pop(".stored", RValue("NULL"))
     path = _FROM_R.from_r(named.pop(".path", RValue("NULL")))
+    if name == "column":  # so that R need not repeat the rules for labels and missing codes
+        return _TO_R.table_to_r(pd.DataFrame({name: column_from_r(unnamed[0])})).values[0]
     target: Any = function(name) if fit is None else _method(name, fit)
     if hasattr(target, "fit"):  # an estimator, whose settings R gives in the same call
         own = signature(target).parameters

@@ -1,8 +1,10 @@
 """What Python offers to R, by name."""
 
+import inspect
 import warnings
+from annotationlib import Format
 from functools import cached_property
-from inspect import getdoc, isclass, isfunction, signature
+from inspect import getdoc, isclass, isfunction
 from typing import Any
 
 import pandas as pd
@@ -12,6 +14,11 @@ from latentia import contracts, testing
 from latentia.api.base import Result
 from latentia.contracts import InputError, LatentiaWarning
 from latentia.contracts.registry import discover
+
+
+def signature(target: Any) -> inspect.Signature:
+    """Python evaluates annotations on demand, and some name what only a type checker imports."""
+    return inspect.signature(target, annotation_format=Format.FORWARDREF)
 
 
 def function(name: str) -> Any:

@@ -9,8 +9,9 @@ import pandas as pd
 
 from latentia.api.base import Result
 from latentia.contracts import Plugin
+from latentia.io.formats.r_values import RValue
 from latentia_r.values import Converter
-from latentia_r.vectors import RValue, text
+from latentia_r.vectors import text
 
 
 class ToR(Converter):
@@ -57,6 +58,12 @@ class ToR(Converter):
     def _draws(self, draws: Any) -> RValue:
         labels = {axis: text(*draws[axis].to_numpy()) for axis in draws.dims}
         return self.array_to_r(draws.to_numpy()).having({"dimnames": self.to_r(labels)})
+
+    def _column_to_r(self, column: pd.Series) -> RValue:
+        """An integer that R's doubles would round goes as text."""
+        if column.dtype.kind in "iu" and not column.dropna().between(-(2**53), 2**53).all():
+            column = column.astype(str)
+        return super()._column_to_r(column)
 
     def _is_numbered(self, index: pd.Index) -> bool:
         """Python numbers from 0 the rows of a table that it made itself."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from latentia_r.vectors import RValue
+from latentia.io.formats.r_values import RValue
 
 Packed = dict[str, Any]
 
