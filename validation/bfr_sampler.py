@@ -10,15 +10,14 @@ from scipy.special import logit
 
 import latentia as lt
 from latentia.bfr.data.blocks import InMemory
-from latentia.bfr.data.hidden import Hidden
+from latentia.bfr.data.design import SortedDesign
+from latentia.bfr.data.latent import LatentCells
 from latentia.bfr.data.prepare import prepare
-from latentia.bfr.data.sums import Effects, Scores, Studies, Working
+from latentia.bfr.data.sums import BatchedData, Effects, Scores, WorkingResponse
+from latentia.bfr.methods import gibbs, variational
 from latentia.bfr.methods import noise as noise_module
-from latentia.bfr.methods.effects import EffectsPrior
-from latentia.bfr.methods.gibbs import Gibbs
-from latentia.bfr.methods.loop import Loadings, State
 from latentia.bfr.methods.noise import PooledNoise
-from latentia.bfr.methods.variational import Variational
+from latentia.bfr.methods.state import EffectsPrior, Loadings, Problem, State
 from latentia.bfr.start.principal import principal_start
 from latentia.contracts import Array, Prior
 from latentia.contracts.registry import resolve
@@ -38,7 +37,7 @@ from validation.glfm_exactness import (
 PROPER = ("gaussian", "spike_slab", "mom", "laplace", "laplace_mom")
 _SIZES, _PLAIN, _FACTORS, _STEPS = np.array([4, 3]), 3, 2, 5
 _COVARIATE = np.linspace(-1, 1, _SIZES.sum())[[0, 5, 2, 6, 1, 4, 3], None]
-_LEVEL_PRIOR, _STRENGTH, _GROUP_LEVEL = (3.0, 1.5), np.array([6.0]), np.array([1.0, 0.5])
+_LEVEL_PRIOR, _PRIOR_DF, _GROUP_LEVEL = (3.0, 1.5), np.array([6.0]), np.array([1.0, 0.5])
 
 
 def _from_prior(prior: Prior, block: Block | None, rng: np.random.Generator) -> State:
@@ -52,14 +51,19 @@ def _from_prior(prior: Prior, block: Block | None, rng: np.random.Generator) -> 
     )
     loadings = Loadings(values, 0 * values, slab, [scales] * _FACTORS, log_odds, np.zeros(_FACTORS))
     level = _LEVEL_PRIOR[1] / rng.gamma(_LEVEL_PRIOR[0], size=np.isnan(fixed).sum())
-    ratio = rng.gamma(_STRENGTH / 2, 2 / _STRENGTH, (2, len(level)))
-    noise = PooledNoise(ratio / np.outer(_GROUP_LEVEL, level), 0, level, _GROUP_LEVEL, _STRENGTH)
+    ratio = rng.gamma(_PRIOR_DF / 2, 2 / _PRIOR_DF, (2, len(level)))
+    noise = PooledNoise(ratio / np.outer(_GROUP_LEVEL, level), 0, level, _GROUP_LEVEL, _PRIOR_DF)
     working, none = None, np.zeros((2, p))
     if block:
-        working = Working(none, none, none, none, fixed, [parameters_from_prior(block, rng)])
+        working = WorkingResponse(
+            none, none, none, none, fixed, [parameters_from_prior(block, rng)]
+        )
     rows = InMemory(np.zeros((_SIZES.sum(), p)), _SIZES)
     return State(
-        replace(Studies.of(rows, _COVARIATE, _SIZES, _SIZES * 1.0, np.arange(2)), working=working),
+        replace(
+            BatchedData.of(rows, SortedDesign(_COVARIATE, _SIZES), _SIZES * 1.0, np.arange(2)),
+            working=working,
+        ),
         loadings,
         noise,
         Effects(rng.standard_normal((1, p)), rng.standard_normal((2, p))),
@@ -69,27 +73,27 @@ def _from_prior(prior: Prior, block: Block | None, rng: np.random.Generator) -> 
 
 def _with_fresh_data(
     state: State, block: Block | None, rng: np.random.Generator
-) -> tuple[State, Hidden | None]:
+) -> tuple[State, LatentCells | None]:
     """With a likelihood there are gaps too, and a variable that the second batch lacks."""
-    studies, learned = state.studies, state.noise.precision
-    mean = studies.fitted(state.scores.mean, state.loadings.mean, state.effects)
-    x = rng.normal(mean, np.repeat(studies.precision(learned), _SIZES, axis=0) ** -0.5)
-    fresh, hidden = studies.with_rows(x, studies.working), None
+    data, learned = state.data, state.noise.precision
+    mean = state.fitted()
+    x = rng.normal(mean, np.repeat(data.precision(learned), _SIZES, axis=0) ** -0.5)
+    fresh, latent = data.with_rows(x, data.working), None
     if block:
-        typed = Rows([block], [cells_of(block, x[:, _PLAIN:], studies.working.parameters[0])])
+        typed = Rows([block], [cells_of(block, x[:, _PLAIN:], data.working.parameters[0])])
         seen = np.hstack([np.ones((len(x), _PLAIN), dtype=bool), typed.observed])
         seen[_SIZES[0] :, 0] = seen[1, 1] = False
-        n_seen = np.stack([rows.sum(axis=0) for rows in studies.split(seen)])
-        hidden = Hidden(x[:, :_PLAIN], seen, n_seen, typed, 0.0, np.ones(block.span.stop))
-        fresh = hidden.draw(fresh, mean, learned, rng)
-    return replace(state, studies=fresh), hidden
+        n_seen = np.stack([rows.sum(axis=0) for rows in data.design.split(seen)])
+        latent = LatentCells(x[:, :_PLAIN], seen, n_seen, typed, 0.0, np.ones(block.span.stop))
+        fresh = latent.draw(fresh, mean, learned, rng)
+    return replace(state, data=fresh), latent
 
 
 def _statistics(state: State) -> Array:
-    studies, loadings, scores = state.studies, state.loadings.mean, state.scores.mean
-    residual = studies.x - studies.fitted(scores, loadings, state.effects)
+    data, loadings, scores = state.data, state.loadings.mean, state.scores.mean
+    residual = data.x - state.fitted()
     residual *= np.sqrt(np.repeat(state.precision, _SIZES, axis=0))
-    cuts = studies.working.parameters[0].get("cuts") if studies.working else None
+    cuts = data.working.parameters[0].get("cuts") if data.working else None
     return np.hstack(
         [
             np.log1p(np.abs(loadings).mean(axis=1)),
@@ -119,10 +123,8 @@ def geweke(prior: Any, kind: str | None, replicates: int, seed: int) -> float:
             before = _statistics(state)
             zero = Effects(0 * state.effects.coef, 0 * state.effects.means)
             for _ in range(_STEPS):
-                state, hidden = _with_fresh_data(state, block, rng)
-                state = Gibbs(state.studies, prior, EffectsPrior(1.0, zero), hidden, rng=rng).step(
-                    state
-                )
+                state, latent = _with_fresh_data(state, block, rng)
+                state = gibbs.step(Problem(prior, EffectsPrior(1.0, zero), latent), state, rng)
             drifts.append(_statistics(state) - before)
     return largest_drift(drifts)
 
@@ -171,17 +173,19 @@ def sweep_cost(sheet: Sheet) -> None:
     for n, p in ((200, 250), (1000, 5000)):
         truth = lt.simulate_studies(n, p, random_state=sheet.options.seed)
         design = learn_design(truth.batch, truth.covariates, truth.X.index, True)[1]
-        studies = prepare(
+        data = prepare(
             truth.X.to_numpy(), design, standardise=True, restricted=True, shared_noise=False
-        ).studies
-        zero, start = Effects(np.zeros((1, p)), np.zeros((2, p))), principal_start(studies, 10)
+        ).data
+        zero, start = Effects(np.zeros((1, p)), np.zeros((2, p))), principal_start(data, 10)
         for name in PROPER:
-            shared = studies, resolve("prior", name), EffectsPrior(0.01, zero)
-            method, sampler = Variational(*shared), Gibbs(*shared, rng=np.random.default_rng(0))
-            state = method.run(start, zero, 30, 1e-4).state
-            drawn = sampler.step(sampler.settle(state))
+            problem = Problem(resolve("prior", name), EffectsPrior(0.01, zero))
+            state, rng = (
+                variational.fit(problem, data, start, 30, 1e-4).state,
+                np.random.default_rng(0),
+            )
+            drawn = gibbs.step(problem, gibbs.draw_latent_variables(problem, state, rng), rng)
             ratio = (
-                timed(partial(sampler.step, drawn), 41)[0]
-                / timed(partial(method.step, state), 41)[0]
+                timed(partial(gibbs.step, problem, drawn, rng), 41)[0]
+                / timed(partial(variational.step, problem, state), 41)[0]
             )
             sheet.check(f"{n} × {p}, {name}", ratio, most=3)

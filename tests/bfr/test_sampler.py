@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import latentia as lt
-from latentia.bfr.methods import gibbs
+from latentia.bfr.methods import conditionals, gibbs
 from latentia.bfr.methods.chains import alignment
 from latentia_plugins.priors.mom import Mom
 from validation import bfr_cases as cases
@@ -31,7 +31,10 @@ def test_a_wrong_draw_fails_that_test():
 
 
 def test_effects_that_are_not_drawn_fail_it_too(monkeypatch):
-    monkeypatch.setattr(gibbs.Gibbs, "update_effects", gibbs.Method.update_effects)
+    def mode(state, moments, prior, rng):
+        return conditionals.update_effects(state, moments, prior)
+
+    monkeypatch.setattr(gibbs, "update_effects", mode)
     assert geweke("gaussian", None, 250, seed=1) > 4
 
 
@@ -60,8 +63,8 @@ def test_intervals_cover_the_truth(share):
 def test_draws_are_aligned(sparse):
     rng = np.random.default_rng(0)
     reference = rng.standard_normal((4, 50))
-    turn = np.eye(4)[[2, 0, 3, 1]] * [1, -1, -1, 1]
-    draw = (turn if sparse else np.linalg.qr(rng.standard_normal((4, 4))).Q) @ reference
+    permutation = np.eye(4)[[2, 0, 3, 1]] * [1, -1, -1, 1]
+    draw = (permutation if sparse else np.linalg.qr(rng.standard_normal((4, 4))).Q) @ reference
     assert_allclose(alignment(draw, reference, sparse) @ draw, reference, atol=1e-10)
 
 

@@ -22,7 +22,7 @@ class Tilted(NamedTuple):
     log_evidence: Array
     mean: Array
     variance: Array
-    size: Array
+    absolute_moment: Array
     """E|m|^degree, the statistic that the scale is estimated from."""
 
 
@@ -112,15 +112,15 @@ class Laplace(Component):
 
     def tilt(self, a: Array, b: Array, scale: float) -> Tilted:
         locations, unit = self._halves(a, b, scale)
-        log_mass, size, spread = halfline.moments(locations, self.power)
+        log_mass, size, variance = halfline.moments(locations, self.power)
         total = np.logaddexp(*log_mass)
-        up, down = np.exp(log_mass - total)
-        between = up * down * (size[0] + size[1]) ** 2
+        positive, negative = np.exp(log_mass - total)
+        between = positive * negative * (size[0] + size[1]) ** 2
         return Tilted(
             total + (self.power + 1) * np.log(unit) - self.log_normaliser(scale),
-            unit * (up * size[0] - down * size[1]),
-            (up * spread[0] + down * spread[1] + between) / a,
-            unit * (up * size[0] + down * size[1]),
+            unit * (positive * size[0] - negative * size[1]),
+            (positive * variance[0] + negative * variance[1] + between) / a,
+            unit * (positive * size[0] + negative * size[1]),
         )
 
     def draw(self, a: Array, b: Array, scale: float, rng: np.random.Generator) -> Array:

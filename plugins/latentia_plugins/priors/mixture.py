@@ -54,27 +54,33 @@ class Mixture(Prior):
         return (1 - inclusion) / scales["spike"] + inclusion / scales["slab"]
 
     def em_update(self, a: Array, b: Array, inclusion: Array, scales: Scales) -> Array:
-        # |m| is the positive root of curvature·m² − pull·m − push = 0.
+        # |m| is the positive root of curvature·m² − linear·m − constant = 0.
         d = self.penalty(inclusion, scales)
-        curvature, pull = (a + d, np.abs(b)) if self.slab.degree == 2 else (a, np.abs(b) - d)
-        push = self.slab.power * inclusion
-        root = np.hypot(pull, 2 * np.sqrt(curvature * push))
-        size = (pull + root) / (2 * curvature)
-        np.divide(2 * push, root - pull, out=size, where=pull < 0)  # the form that does not cancel
+        curvature, linear = (a + d, np.abs(b)) if self.slab.degree == 2 else (a, np.abs(b) - d)
+        constant = self.slab.power * inclusion
+        root = np.hypot(linear, 2 * np.sqrt(curvature * constant))
+        size = (linear + root) / (2 * curvature)
+        # Where the linear term is negative, the other form of the root avoids cancellation.
+        np.divide(2 * constant, root - linear, out=size, where=linear < 0)
         return np.copysign(size, b)
 
+    def _tilts(
+        self, a: Array, b: Array, scales: Scales, log_odds: float
+    ) -> tuple[Tilted, Tilted, Array]:
+        """The posterior under the spike, that under the slab, and the slab's posterior log odds."""
+        spike, slab = self.spike.tilt(a, b, scales["spike"]), self.slab.tilt(a, b, scales["slab"])
+        return spike, slab, slab.log_evidence - spike.log_evidence + log_odds
+
     def posterior(self, a: Array, b: Array, scales: Scales, log_odds: float) -> Posterior:
-        spike = self.spike.tilt(a, b, scales["spike"])
-        slab = self.slab.tilt(a, b, scales["slab"])
-        logit = slab.log_evidence - spike.log_evidence + log_odds
+        spike, slab, logit = self._tilts(a, b, scales, log_odds)
         odds = np.exp(np.minimum(logit, 100.0))
         excluded = 1 / (1 + odds)
         included = odds * excluded
-        gap = slab.mean - spike.mean
-        shift = included * gap
+        difference = slab.mean - spike.mean
+        shift = included * difference
         return Posterior(
             spike.mean + shift,
-            included * slab.variance + excluded * (spike.variance + shift * gap),
+            included * slab.variance + excluded * (spike.variance + shift * difference),
             included,
             spike.log_evidence + np.maximum(logit, -np.log(excluded)) + log_expit(-log_odds),
             (spike, slab, excluded),
@@ -83,22 +89,21 @@ class Mixture(Prior):
     def draw(
         self, a: Array, b: Array, scales: Scales, log_odds: float, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        spike, slab = self.spike.tilt(a, b, scales["spike"]), self.slab.tilt(a, b, scales["slab"])
-        included = rng.random(a.size) < expit(slab.log_evidence - spike.log_evidence + log_odds)
+        included = rng.random(a.size) < expit(self._tilts(a, b, scales, log_odds)[2])
         m = np.empty_like(b)
         m[included] = self.slab.draw(a[included], b[included], scales["slab"], rng)
         m[~included] = self.spike.draw(a[~included], b[~included], scales["spike"], rng)
         return m, included.astype(float)
 
     def start_scales(self, a: Array, b: Array) -> Scales:
-        error = a.size / a.sum()
+        error_variance = a.size / a.sum()
         squares = (b / a) ** 2
-        middle = np.partition(b * b / a, a.size // 2)[a.size // 2]
-        spike = error * (middle / 0.455 - 1)  # 0.455 is the median of χ² on one degree of freedom
-        slab = float(squares @ squares) / max(
-            squares.sum(), error
-        )  # weighted toward large loadings
-        return self._limited(spike, slab, error, squares.mean())
+        median = np.partition(b * b / a, a.size // 2)[a.size // 2]
+        # 0.455 is the median of χ² on one degree of freedom.
+        spike = error_variance * (median / 0.455 - 1)
+        # The mean square, weighted toward the large loadings.
+        slab = float(squares @ squares) / max(squares.sum(), error_variance)
+        return self._limited(spike, slab, error_variance, squares.mean())
 
     def update_scales(self, a: Array, posterior: Posterior, scales: Scales) -> Scales:
         spike, slab, excluded = posterior.extra
@@ -110,11 +115,13 @@ class Mixture(Prior):
             mean_square,
         )
 
-    def _limited(self, spike: float, slab: float, error: float, mean_square: float) -> Scales:
+    def _limited(
+        self, spike: float, slab: float, error_variance: float, mean_square: float
+    ) -> Scales:
         """Scales from the two variances, given a loading's squared standard error."""
         widest = min(self.spike.variance(self._defaults["spike"]), _SPIKE_SHARE * mean_square)
-        spike = max(min(spike, widest), _SPIKE_FLOOR * error)
-        slab = max(slab, _SLAB_MARGIN * (spike + error))
+        spike = max(min(spike, widest), _SPIKE_FLOOR * error_variance)
+        slab = max(slab, _SLAB_MARGIN * (spike + error_variance))
         return {
             "spike": self.spike.scale_for_variance(float(spike)),
             "slab": self.slab.scale_for_variance(float(slab)),
@@ -126,13 +133,14 @@ def _fit_variance(
 ) -> float:
     """One EM step for a component's variance or, given `a`, one step of Fisher scoring.
 
-    EM crawls when the component is narrower than the noise, as a spike usually is.
+    EM is slow when the component is narrower than the noise, as a spike usually is.
     """
     total = float(weight.sum())
     current = component.variance(scale)
     if total < 1e-8:
         return current
-    step = component.variance(float(weight @ tilted.size) / total / (component.power + 1)) - current
+    new_scale = float(weight @ tilted.absolute_moment) / total / (component.power + 1)
+    step = component.variance(new_scale) - current
     if a is not None:
         signal = a / (a + 1 / current)
         step *= max(1.0, component.degree / 2 * total / float(weight @ (signal * signal)))

@@ -13,8 +13,9 @@ from latentia.api.arguments import fresh_seed, one_of, seed_of, whole_number
 from latentia.api.factor_results import FactorResults
 from latentia.api.schedule import scheduled
 from latentia.api.start_values import start_values
+from latentia.bfr.analysis.notes import adaptation_notes
 from latentia.bfr.learn import Training, learn
-from latentia.bfr.predict.adapt import adaptation_notes, with_batch
+from latentia.bfr.predict.adapt import with_batch
 from latentia.bfr.prediction import Prediction, StoredPrediction
 from latentia.bfr.settings import STOPPING, Settings
 from latentia.contracts import InputError, Prior

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from latentia.bfr.analysis.remarks import remarks
+from latentia.bfr.analysis.notes import fit_notes
 from latentia.bfr.fit import fit_factors
 from latentia.bfr.prediction import Prediction, StoredPrediction
 from latentia.bfr.result import FactorFit
@@ -139,4 +139,4 @@ def learn(
         fit = replace(fit, scores=Prediction(fit, replace(source, typed=typed), design).scores)
     # A low cap is a choice, and EM often keeps all it is given. The default cap is neither.
     capped = settings.method != "em" and len(fit.factors) == settings.n_factors >= 100
-    return fit, data.notes + remarks(fit, found.flat, capped)
+    return fit, data.notes + fit_notes(fit, found.flat, capped)

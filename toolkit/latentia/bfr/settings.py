@@ -36,7 +36,7 @@ class Settings:
 
 
 def work_of(shape: tuple[int, int], typed: Rows | None) -> int:
-    """Of an iteration, for `job_count`. A latent cell costs as much as five plain ones."""
+    """The work in an iteration, for `job_count`. A latent cell counts as five plain ones."""
     return shape[0] * shape[1] + (0 if typed is None else 4 * typed.observed.size)
 
 

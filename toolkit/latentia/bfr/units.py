@@ -7,9 +7,9 @@ import numpy as np
 from latentia.bfr.analysis.draws import FactorDraws
 from latentia.bfr.data.prepare import Prepared
 from latentia.bfr.methods.chains import Sampled
-from latentia.bfr.methods.loop import State
+from latentia.bfr.methods.state import State
 from latentia.bfr.predict.model import FactorModel
-from latentia.bfr.predict.unmeasured import guess_unmeasured
+from latentia.bfr.predict.unmeasured import predict_unmeasured_means
 from latentia.contracts import Array
 
 
@@ -23,18 +23,18 @@ def _widen(values: Array, used: Array) -> Array:
 def to_model(
     prepared: Prepared, state: State, n_seen: Array | None, published: bool
 ) -> tuple[FactorModel, Array]:
-    """Also the matrix that orders and signs the state's factors as the model has them."""
-    studies, used, loadings = state.studies, prepared.varying, state.loadings
+    """The model, and the signed permutation that takes the state's factors to the model's."""
+    data, used, loadings = state.data, prepared.varying, state.loadings
     order = np.argsort(-(loadings.mean**2).sum(axis=1), kind="stable")
     if published:
         order = order[(loadings.inclusion[order] > 0.5).any(axis=1)]
     # Cubes let the large loadings decide the sign, and do not depend on the order of variables.
     signs = np.where((loadings.mean[order] ** 3).sum(axis=1, keepdims=True) < 0, -1, 1)
 
-    sizes = studies.sizes
+    sizes = data.design.sizes
     seen = n_seen[:, used] if published and n_seen is not None else sizes[:, None]
-    variance = 1 / studies.precision(state.noise.precision)
-    # A batch whose mean uses up its cells says nothing about noise, and EM does not pool.
+    variance = 1 / data.precision(state.noise.precision)
+    # One cell in a batch cannot estimate a variance, so it takes the other batches' average.
     weight = np.maximum(seen - 1, 1e-9) * np.ones_like(variance)
     variance = np.where(seen > 1, variance, np.average(variance, axis=0, weights=weight))
     scale = _widen(prepared.scale, used)
@@ -53,19 +53,19 @@ def to_model(
         batch_shares=sizes / sizes.sum(),
     )
     if n_seen is not None:
-        model = replace(model, means=guess_unmeasured(model, means, n_seen))
+        model = replace(model, means=predict_unmeasured_means(model, means, n_seen))
     return model, signs * np.eye(len(loadings.mean))[order]
 
 
-def to_draws(prepared: Prepared, sampled: Sampled, turn: Array) -> FactorDraws:
+def to_draws(prepared: Prepared, sampled: Sampled, permutation: Array) -> FactorDraws:
     draws, used, effects = sampled.draws, prepared.varying, sampled.average.effects
-    turn = turn.astype(np.float32)
+    permutation = permutation.astype(np.float32)
     coef = (draws["coef"] - effects.coef) / prepared.covariate_scale[:, None]
-    loadings = _widen(turn @ draws["loadings"], used)
+    loadings = _widen(permutation @ draws["loadings"], used)
     sizes = np.einsum("cdkj,cdkj->kcd", loadings, loadings).astype(float)
     return FactorDraws(
         loadings=loadings,
-        scores=(draws["scores"] @ turn.T)[:, :, np.argsort(prepared.order)],
+        scores=(draws["scores"] @ permutation.T)[:, :, np.argsort(prepared.order)],
         coef=_widen(coef.astype(np.float32), used),
         means=_widen(draws["means"] - effects.means.astype(np.float32), used),
         noise_variance=_widen(draws["noise_variance"], used),

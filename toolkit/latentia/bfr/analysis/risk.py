@@ -12,7 +12,7 @@ from latentia.numerics.multiplicity import benjamini_hochberg
 from latentia.numerics.survival import Z, concordance
 from latentia.sampling.folds import stratified_folds
 
-_SIGNALS = np.geomspace(0.01, 1e4, 37)
+_PRIOR_VARIANCES = np.geomspace(0.01, 1e4, 37)
 _SIZE_POWERS = 0.0, 0.5, 1.0
 
 
@@ -42,32 +42,36 @@ def _strata(outcome: Outcome) -> Array:
     return (outcome.stratum[:, None] == np.unique(outcome.stratum)).astype(float)
 
 
-def _one_by_one(model: OutcomeModel, outcome: Outcome, scores: Array) -> TermFit:
+def _univariate_fits(model: OutcomeModel, outcome: Outcome, scores: Array) -> TermFit:
+    """The outcome on each factor alone, within strata."""
     term = np.ascontiguousarray(scores.T)[:, :, None]
     return model.fit(outcome, _strata(outcome), term[:, :, :0], term)
 
 
-def _evidence(model: OutcomeModel, outcome: Outcome, scores: Array) -> tuple[Array, Array]:
-    """Each factor's z and standard error.
+def _z_statistics(
+    model: OutcomeModel, outcome: Outcome, scores: Array, fit: TermFit
+) -> tuple[Array, Array]:
+    """Each factor's z and standard error, from its univariate `fit`.
 
-    One that fixes the order of events has no finite estimate, so it gets those of the score test.
+    A factor that orders the events perfectly has no finite estimate, so it gets the score test's.
     """
-    fit = _one_by_one(model, outcome, scores)
     z, error = (fit.estimate / fit.standard_error)[:, 0], fit.standard_error[:, 0].copy()
-    if (endless := np.isnan(error) & np.isfinite(fit.p_value)).any():
-        slope = model.residuals(outcome, _strata(outcome)) @ scores[:, endless]
-        z[endless] = np.copysign(ndtri(np.maximum(fit.p_value[endless], 1e-300) / 2), slope)
-        error[endless] = 1 / (scores[:, endless].std(axis=0) * np.sqrt((~outcome.censored).sum()))
+    if (infinite := np.isnan(error) & np.isfinite(fit.p_value)).any():
+        slope = model.residuals(outcome, _strata(outcome)) @ scores[:, infinite]
+        z[infinite] = np.copysign(ndtri(np.maximum(fit.p_value[infinite], 1e-300) / 2), slope)
+        error[infinite] = 1 / (scores[:, infinite].std(axis=0) * np.sqrt((~outcome.censored).sum()))
     return z, error
 
 
-def risk_weights(model: OutcomeModel, outcome: Outcome, scores: Array, overlap: Array) -> Array:
-    """A ridge regression, put together from each factor's own fit and the scores' correlations.
+def risk_weights(
+    model: OutcomeModel, outcome: Outcome, scores: Array, overlap: Array, fit: TermFit
+) -> Array:
+    """Ridge weights (q,), from the factors' univariate `fit` and the scores' correlations.
 
-    It stays stable with more factors than events. The evidence chooses the ridge, and how far
-    directions that move the variables more, by the loadings' `overlap` ΦΦ', should matter more.
+    They stay stable with more factors than events. Their prior covariance is a multiple of a power
+    of `overlap`, the loadings' Gram matrix (q, q). The marginal likelihood chooses both numbers.
     """
-    (z, error), weights = _evidence(model, outcome, scores), np.zeros(scores.shape[1])
+    (z, error), weights = _z_statistics(model, outcome, scores, fit), np.zeros(scores.shape[1])
     if not (usable := np.isfinite(error)).any():
         return weights
     z, error, correlation = z[usable], error[usable], np.atleast_2d(np.corrcoef(scores.T[usable]))
@@ -76,11 +80,18 @@ def risk_weights(model: OutcomeModel, outcome: Outcome, scores: Array, overlap: 
         prior = np.maximum(sizes, 0) ** power
         root = axes * np.sqrt(prior / prior.sum())
         values, vectors = np.linalg.eigh(root.T @ correlation @ root)
-        pull, gains = z @ root @ vectors, 1 + _SIGNALS[:, None] * np.maximum(values, 0)
-        evidence = (_SIGNALS[:, None] * pull**2 / gains - np.log(gains)).sum(axis=1)
+        projected, variances = (
+            z @ root @ vectors,
+            1 + _PRIOR_VARIANCES[:, None] * np.maximum(values, 0),
+        )
+        evidence = (_PRIOR_VARIANCES[:, None] * projected**2 / variances - np.log(variances)).sum(
+            axis=1
+        )
         if evidence[k := evidence.argmax()] > best:
             best = evidence[k]
-            weights[usable] = error * (root @ vectors @ (_SIGNALS[k] * pull / gains[k]))
+            weights[usable] = error * (
+                root @ vectors @ (_PRIOR_VARIANCES[k] * projected / variances[k])
+            )
     return weights
 
 
@@ -90,7 +101,8 @@ def held_out_risk(
     risk = np.empty(len(scores))
     for fold in np.unique(folds):
         out = folds == fold
-        risk[out] = scores[out] @ risk_weights(model, outcome.subset(~out), scores[~out], overlap)
+        training = model, outcome.subset(~out), scores[~out]
+        risk[out] = scores[out] @ risk_weights(*training, overlap, _univariate_fits(*training))
     return risk
 
 
@@ -106,7 +118,7 @@ def concordance_of(outcome: Outcome, risk: Array) -> tuple[float, float]:
 def factor_table(
     model: OutcomeModel, outcome: Outcome, scores: Array, overlap: Array, names: pd.Index
 ) -> pd.DataFrame:
-    fit = _one_by_one(model, outcome, scores)
+    fit = _univariate_fits(model, outcome, scores)
     estimate, error = fit.estimate[:, 0], fit.standard_error[:, 0]
     return pd.DataFrame(
         {
@@ -115,7 +127,7 @@ def factor_table(
             "ci_high": np.exp(estimate + Z * error),
             "p_value": fit.p_value,
             "q_value": benjamini_hochberg(fit.p_value),
-            "weight": risk_weights(model, outcome, scores, overlap),
+            "weight": risk_weights(model, outcome, scores, overlap, fit),
         },
         names,
     )

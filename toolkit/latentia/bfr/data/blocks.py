@@ -1,29 +1,64 @@
-"""The engine's rows, grouped by batch: in memory, or read from a store for every pass."""
+"""Rows sorted by batch: held in memory, or read in chunks from a store on every pass."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from latentia.bfr.data.design import batch_slices
 from latentia.contracts import Array
-from latentia.io.stored import Stored, Sums, merged
+from latentia.io.stored import Sums, merged
 from latentia.numerics.chunks import chunks, tiles
 
 Work = Callable[[int, slice, Array], Sums]
-"""Takes a batch's index, the places of some of its rows in batch order, and those rows."""
+"""Takes a batch's index, the sorted positions of some of its rows, and those rows."""
 Change = Callable[[int, slice, slice, Array], object]
-"""Alters rows in place. Its arguments are those of `Work`, with the columns after the rows."""
+"""Alters rows in position. Its arguments are those of `Work`, with the columns after the rows."""
 
 
-def _slices(sizes: Array) -> list[slice]:
-    return [slice(*ends) for ends in pairwise([0, *np.cumsum(sizes).tolist()])]
+class ChunkedMatrix(Protocol):
+    """The numbers of a matrix that stays on disk or on a cluster."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    def fold(self, work: Callable[[int, Array], Sums], combine: np.ufunc, /) -> Sums:
+        """Combine `work(first row, chunk)` over all chunks of rows."""
+
+    def part(self, rows: slice, columns: slice, /) -> Array: ...
+
+
+class Blocks(ABC):
+    @abstractmethod
+    def fold(self, work: Work, combine: np.ufunc = np.add) -> Sums:
+        """Call `work` on all rows, a piece at a time, and combine the arrays under each key."""
+
+    @abstractmethod
+    def changed(self, change: Change) -> Blocks:
+        """With the change applied: at once in memory, and on every later read from a store."""
+
+    @abstractmethod
+    def only(self, keep: NDArray[np.bool_]) -> Blocks:
+        """With only the kept columns."""
+
+    @abstractmethod
+    def by_columns(self) -> Iterator[tuple[slice, Array]]:
+        """All rows of a few columns at a time, not to be written to."""
+
+    def by_batch(
+        self, statistic: Callable[[slice, Array], Array], combine: np.ufunc = np.add
+    ) -> Array:
+        """`statistic(positions, rows)`, combined within each batch and stacked over batches."""
+        sums = self.fold(lambda batch, rows, x: {batch: statistic(rows, x)}, combine)
+        return np.stack([sums.pop(batch) for batch in range(len(sums))])
 
 
 @dataclass(frozen=True)
-class InMemory:
+class InMemory(Blocks):
     x: Array
     sizes: Array
 
@@ -35,35 +70,34 @@ class InMemory:
         return cls(copy, sizes)
 
     def fold(self, work: Work, combine: np.ufunc = np.add) -> Sums:
-        parts = enumerate(_slices(self.sizes))
+        parts = enumerate(batch_slices(self.sizes))
         return merged((work(batch, rows, self.x[rows]) for batch, rows in parts), combine)
 
     def changed(self, change: Change) -> InMemory:
-        for batch, rows in enumerate(_slices(self.sizes)):
+        for batch, rows in enumerate(batch_slices(self.sizes)):
             for part in chunks(rows.stop - rows.start, self.x.shape[1]):
                 part = slice(rows.start + part.start, rows.start + part.stop)
                 change(batch, part, slice(None), self.x[part])
         return self
 
     def only(self, keep: NDArray[np.bool_]) -> InMemory:
-        """The kept columns, closed up within the same memory."""
+        # The kept columns move left within the same array, which saves a copy.
         width = int(keep.sum())
         for rows in chunks(*self.x.shape) if width < len(keep) else ():
             self.x[rows, :width] = self.x[rows, keep]
         return replace(self, x=self.x[:, :width])
 
     def by_columns(self) -> Iterator[tuple[slice, Array]]:
-        """All rows of a few columns at a time, not to be written to."""
         return ((part, self.x[:, part]) for part in chunks(*self.x.shape[::-1]))
 
 
 @dataclass(frozen=True)
-class _Recipe:
-    """From stored rows to the engine's. It travels to the workers without the store."""
+class _Pipeline:
+    """Turns stored rows into prepared ones. It is sent to Dask workers without the store."""
 
     batch: NDArray[np.intp]
-    place: NDArray[np.intp]
-    """Of each stored row, in batch order."""
+    position: NDArray[np.intp]
+    """Each stored row's position once rows are sorted by batch."""
     changes: tuple[Change, ...] = ()
     keep: NDArray[np.bool_] | None = None
 
@@ -75,7 +109,7 @@ class _Recipe:
             members = np.flatnonzero(labels == batch)
             # Pieces are small enough to stay in the cache, and tall enough for a quick product.
             for part in chunks(len(members), block.shape[1] // 2):
-                start = int(self.place[first + members[part.start]])
+                start = int(self.position[first + members[part.start]])
                 x = block[members[part]].astype(float)
                 rows = slice(start, start + len(x))
                 for change in self.changes:
@@ -87,29 +121,28 @@ class _Recipe:
 
 
 @dataclass(frozen=True)
-class InStore:
-    stored: Stored
-    recipe: _Recipe
+class InStore(Blocks):
+    stored: ChunkedMatrix
+    pipeline: _Pipeline
 
     @classmethod
-    def of(cls, stored: Stored, order: NDArray[np.intp], batch: NDArray[np.intp]) -> InStore:
-        return cls(stored, _Recipe(batch, np.argsort(order)))
+    def of(cls, stored: ChunkedMatrix, order: NDArray[np.intp], batch: NDArray[np.intp]) -> InStore:
+        return cls(stored, _Pipeline(batch, np.argsort(order)))
 
     def fold(self, work: Work, combine: np.ufunc = np.add) -> Sums:
-        return self.stored.fold(partial(self.recipe.fold, work, combine), combine)
+        return self.stored.fold(partial(self.pipeline.fold, work, combine), combine)
 
     def changed(self, change: Change) -> InStore:
-        return replace(self, recipe=replace(self.recipe, changes=(*self.recipe.changes, change)))
+        return replace(
+            self, pipeline=replace(self.pipeline, changes=(*self.pipeline.changes, change))
+        )
 
     def only(self, keep: NDArray[np.bool_]) -> InStore:
-        return replace(self, recipe=replace(self.recipe, keep=None if keep.all() else keep))
+        return replace(self, pipeline=replace(self.pipeline, keep=None if keep.all() else keep))
 
     def by_columns(self) -> Iterator[tuple[slice, Array]]:
         (n, p), done = self.stored.shape, 0
         for columns in chunks(p, n // 16):
-            pieces = self.recipe.pieces(0, self.stored.part(slice(None), columns), columns)
+            pieces = self.pipeline.pieces(0, self.stored.part(slice(None), columns), columns)
             block = np.concatenate([x for _, _, x in pieces])
             yield slice(done, done := done + block.shape[1]), block
-
-
-Blocks = InMemory | InStore

@@ -1,4 +1,8 @@
-"""The data as the engine sees them: standardised residuals, reached only through sums over rows."""
+"""The data as the methods see them: standardised residuals, read only through sums over rows.
+
+There are n rows sorted by batch, p variables, q factors and c covariates. In the formulas, x is a
+row of data, f its scores, and d its row of `SortedDesign.matrix`.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -6,26 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.bfr.data.blocks import Blocks, InMemory
+from latentia.bfr.data.design import SortedDesign
 from latentia.contracts import Array, Parameters
 from latentia.io.stored import in_order
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Sums over one batch's rows x (n, p), and its design d (n, c + 1), which ends in ones."""
-
-    design: Array
-    design_gram: Array
-    """d'd."""
-    design_cross: Array
-    """d'x."""
-    squares: Array
-    """Column sums of x²."""
-
-    def squares_around(self, effects: Array) -> Array:
-        """Column sums of (x − d·effects)²."""
-        change = self.design_gram @ effects - 2 * self.design_cross
-        return self.squares + np.einsum("cj,cj->j", effects, change)
 
 
 @dataclass(frozen=True)
@@ -42,7 +29,7 @@ class Effects:
 
 @dataclass(frozen=True)
 class Scores:
-    """The normal posterior of the factors: means (n, q) in batch order, a covariance a batch."""
+    """The normal posterior of the scores: means (n, q) and covariances (batches, q, q)."""
 
     mean: Array
     covariance: Array
@@ -50,33 +37,41 @@ class Scores:
 
 @dataclass(frozen=True)
 class Moments:
-    """Sums over each batch's rows that involve the scores f. The first axis is the batch."""
+    """Expected sufficient statistics: sums over each batch's rows."""
 
     second: Array
-    """Σ E[f f'], (q, q)."""
+    """Σ E[f f'], (batches, q, q)."""
     design: Array
-    """Σ E[f] d', (q, c + 1)."""
+    """Σ E[f] d', (batches, q, c + 1)."""
     cross: Array
-    """Σ E[f] (x − d·effects)', (q, p)."""
+    """Σ E[f] (x − d·effects)', (batches, q, p)."""
     squares: Array
-    """Σ (x − d·effects)², (p,)."""
+    """Σ (x − d·effects)², (batches, p)."""
+
+    def residual_squares(self, loadings: Array, variance: Array) -> Array:
+        """Σ E[(x − d·effects − f·loadings)²], (batches, p), from the loadings' moments (q, p)."""
+        result = self.squares + np.einsum("lkk->lk", self.second) @ variance
+        for row, second, cross in zip(result, self.second, self.cross, strict=True):
+            row += np.einsum("kj,kj->j", loadings, second @ loadings)
+            row -= 2 * np.einsum("kj,kj->j", loadings, cross)
+        return np.maximum(result, 0.0)
 
 
 @dataclass(frozen=True)
-class Working:
-    """How the batches' x stands in for cells that are missing, or seen through a likelihood.
+class WorkingResponse:
+    """What goes with x when it holds working values for latent cells. See `latent.py`.
 
-    Arrays are (batches, p). `hidden.py` explains the method.
+    Arrays are (batches, p). RSS is a residual sum of squares.
     """
 
     weight: Array
-    """The share of a normal cell's information that an average cell holds."""
+    """The information in an average cell, relative to an observed normal one."""
     counts: Array
-    """Cells that inform the noise variance."""
-    misfit: Array
-    """Their expected sum of squared residuals, when x was made."""
-    working_misfit: Array
-    """The weighted sum of x's squared residuals then."""
+    """The degrees of freedom for the noise variance."""
+    expected_rss: Array
+    """Of the observed cells, at the fit from which the working values were made."""
+    working_rss: Array
+    """The weighted RSS of the working values at that same fit."""
     fixed_precision: Array
     """(p,): NaN where the noise is learned."""
     parameters: list[Parameters]
@@ -84,90 +79,115 @@ class Working:
 
 
 @dataclass(frozen=True)
-class Studies:
-    """All batches, with what the updates need to know of them."""
+class BatchedData:
+    """The rows of all batches, with the sums that do not depend on any parameter."""
 
     rows: Blocks
-    batches: list[Batch]
+    design: SortedDesign
+    design_cross: Array
+    """Σ d x', (batches, c + 1, p)."""
+    squares: Array
+    """Σ x², (batches, p)."""
     counts: Array
-    """Rows that each batch counts for: fewer than it has if the design is integrated out."""
+    """Each batch's degrees of freedom: fewer than its rows if the effects are integrated out."""
     noise_group: NDArray[np.intp]
     """For each batch, which set of noise variances it uses."""
-    working: Working | None = None
-    """None where every cell is a known number."""
+    working: WorkingResponse | None = None
+    """None where every cell is an observed number."""
 
     @classmethod
     def of(
-        cls, rows: Blocks, covariates: Array, sizes: Array, counts: Array, noise_group: Array
-    ) -> Studies:
-        design = np.column_stack([covariates, np.ones(len(covariates))])
-        sums = rows.fold(
-            lambda batch, own, x: {
-                batch: np.vstack([design[own].T @ x, np.einsum("ij,ij->j", x, x)])
-            }
+        cls, rows: Blocks, design: SortedDesign, counts: Array, noise_group: Array
+    ) -> BatchedData:
+        matrix = design.matrix
+        sums = rows.by_batch(
+            lambda own, x: np.vstack([matrix[own].T @ x, np.einsum("ij,ij->j", x, x)])
         )
-        parts = enumerate(np.split(design, np.cumsum(sizes)[:-1]))
-        batches = [Batch(d, d.T @ d, sums[index][:-1], sums[index][-1]) for index, d in parts]
-        return cls(rows, batches, counts, noise_group)
+        return cls(rows, design, sums[:, :-1], sums[:, -1], counts, noise_group)
 
-    def with_rows(self, x: Array, working: Working | None) -> Studies:
-        covariates = np.concatenate([batch.design[:, :-1] for batch in self.batches])
-        rows = InMemory(x, self.sizes)
-        fresh = Studies.of(rows, covariates, self.sizes, self.counts, self.noise_group)
+    def with_rows(self, x: Array, working: WorkingResponse | None) -> BatchedData:
+        rows = InMemory(x, self.design.sizes)
+        fresh = BatchedData.of(rows, self.design, self.counts, self.noise_group)
         return replace(fresh, working=working)
 
     @property
     def x(self) -> Array:
-        """All rows at once, which only hidden cells need."""
+        """All rows at once, (n, p). Only fits with latent cells need it."""
         assert isinstance(self.rows, InMemory)
         return self.rows.x
 
     @property
-    def n_variables(self) -> int:
-        return len(self.batches[0].squares)
-
-    @property
-    def sizes(self) -> Array:
-        return np.array([len(batch.design) for batch in self.batches])
-
-    @property
     def n_rows(self) -> int:
-        return int(self.sizes.sum())
-
-    def no_effects(self) -> Effects:
-        terms, p = self.batches[0].design.shape[1] - 1, self.n_variables
-        return Effects(np.zeros((terms, p)), np.zeros((len(self.batches), p)))
-
-    def project(self, weights: list[Array]) -> Array:
-        """x·w' (n, q), with each batch's own w (q, p)."""
-        return in_order(self.rows.fold(lambda batch, rows, x: {rows.start: x @ weights[batch].T}))
-
-    def cross(self, scores: Array) -> Array:
-        """f'x for each batch, (batches, q, p)."""
-        sums = self.rows.fold(lambda batch, rows, x: {batch: scores[rows].T @ x})
-        return np.stack([sums.pop(batch) for batch in range(len(self.batches))])
+        return len(self.design.covariates)
 
     @property
-    def density(self) -> float:
-        """The information in an average cell, of those variables that its batch measured."""
+    def n_variables(self) -> int:
+        return self.squares.shape[1]
+
+    @property
+    def n_batches(self) -> int:
+        return len(self.squares)
+
+    @property
+    def mean_weight(self) -> float:
+        """The mean working weight, over the variables that each batch measured."""
         weight = np.ones(1) if self.working is None else self.working.weight
         return float(weight[weight > 0].mean())
 
-    def split(self, rows: Array) -> list[Array]:
-        """Views of an array in batch order, one a batch."""
-        return np.split(rows, np.cumsum(self.sizes)[:-1])
+    @property
+    def likelihood_parameters(self) -> list[Parameters]:
+        return self.working.parameters if self.working else []
+
+    def zero_effects(self) -> Effects:
+        shape = self.design.covariates.shape[1], self.n_variables
+        return Effects(np.zeros(shape), np.zeros(self.squares.shape))
+
+    def project(self, weights: list[Array]) -> Array:
+        """x·w' for every row, (n, q), with each batch's own weights w (q, p)."""
+        return in_order(self.rows.fold(lambda batch, rows, x: {rows.start: x @ weights[batch].T}))
+
+    def cross(self, scores: Array) -> Array:
+        """Σ f x', (batches, q, p)."""
+        return self.rows.by_batch(lambda rows, x: scores[rows].T @ x)
+
+    def squares_around(self, batch: int, effects: Array) -> Array:
+        """Σ (x − d·effects)² in one batch, (p,), given `Effects.of_batch`."""
+        change = self.design.grams[batch] @ effects - 2 * self.design_cross[batch]
+        return self.squares[batch] + np.einsum("cj,cj->j", effects, change)
+
+    def moments(self, scores: Scores, effects: Effects) -> Moments:
+        """This is the first of an iteration's two products with the data."""
+        mean, matrix, slices = scores.mean, self.design.matrix, self.design.slices
+        second = np.stack([mean[rows].T @ mean[rows] for rows in slices])
+        second += self.counts[:, None, None] * scores.covariance
+        design = np.stack([mean[rows].T @ matrix[rows] for rows in slices])
+        cross, squares = self.cross(mean), np.empty(self.squares.shape)
+        for batch in range(self.n_batches):
+            own = effects.of_batch(batch)
+            cross[batch] -= design[batch] @ own
+            squares[batch] = self.squares_around(batch, own)
+        return Moments(second, design, cross, squares)
+
+    def fitted(self, scores: Array, loadings: Array, effects: Effects) -> Array:
+        """The (n, p) mean. Only fits with latent cells need it."""
+        mean = np.empty((self.n_rows, self.n_variables))
+        terms = np.hstack([scores, self.design.matrix])
+        for batch, rows in enumerate(self.design.slices):
+            weights = np.concatenate([loadings, effects.of_batch(batch)])
+            np.matmul(terms[rows], weights, out=mean[rows])
+        return mean
 
     def pool(self, values: Array) -> Array:
         """Sum an array over the batches of each noise group."""
         return (np.arange(self.noise_group.max() + 1)[:, None] == self.noise_group) @ values
 
     def noise_sums(self, squares: Array) -> tuple[Array, Array]:
-        """From x's residual squares: the squares and counts of each group's learned variances."""
+        """From x's RSS (batches, p), the RSS and degrees of freedom of each learned variance."""
         if (working := self.working) is None:
             return self.pool(squares), self.pool(self.counts)[:, None]
-        # The change in x's squares only predicts that of the real ones, so it is not trusted far.
-        change = working.weight * squares - working.working_misfit
-        squares = np.maximum(working.misfit + change, working.misfit / 4)
+        # The change in the working RSS only estimates that in the true one, so a fall is limited.
+        change = working.weight * squares - working.working_rss
+        squares = np.maximum(working.expected_rss + change, working.expected_rss / 4)
         free = np.isnan(working.fixed_precision)
         return self.pool(squares[:, free]), self.pool(working.counts[:, free])
 
@@ -175,43 +195,11 @@ class Studies:
         """The noise precisions (batches, p), given those that are learned for each group."""
         if self.working is None:
             return learned[self.noise_group]
-        precision = np.tile(self.working.fixed_precision, (len(self.batches), 1))
+        precision = np.tile(self.working.fixed_precision, (self.n_batches, 1))
         precision[:, np.isnan(self.working.fixed_precision)] = learned[self.noise_group]
         return precision
 
-    def information(self, learned: Array) -> Array:
-        """The precisions with which x is fitted."""
+    def weighted_precision(self, learned: Array) -> Array:
+        """The noise precisions times the working weights, (batches, p)."""
         precision = self.precision(learned)
         return precision if self.working is None else precision * self.working.weight
-
-    def fitted(self, scores: Array, loadings: Array, effects: Effects) -> Array:
-        """The (n, p) mean. Complete data never need it."""
-        mean = np.empty((self.n_rows, self.n_variables))
-        parts = zip(self.batches, self.split(scores), self.split(mean), strict=True)
-        for index, (batch, f, out) in enumerate(parts):
-            weights = np.concatenate([loadings, effects.of_batch(index)])
-            np.matmul(np.hstack([f, batch.design]), weights, out=out)
-        return mean
-
-    def moments(self, scores: Scores, effects: Effects) -> Moments:
-        """The first of an iteration's two products with the data."""
-        parts = list(zip(self.batches, self.split(scores.mean), strict=True))
-        second = np.stack([f.T @ f for _, f in parts])
-        design = np.stack([f.T @ batch.design for batch, f in parts])
-        cross = self.cross(scores.mean)
-        squares = np.empty((len(parts), self.n_variables))
-        for index, batch in enumerate(self.batches):
-            shift = effects.of_batch(index)
-            cross[index] -= design[index] @ shift
-            squares[index] = batch.squares_around(shift)
-        second += self.counts[:, None, None] * scores.covariance
-        return Moments(second, design, cross, squares)
-
-
-def residual_squares(moments: Moments, loadings: Array, variance: Array) -> Array:
-    """Expected sums of squared residuals, (batches, p), without forming a residual."""
-    result = moments.squares + np.einsum("lkk->lk", moments.second) @ variance
-    for row, second, cross in zip(result, moments.second, moments.cross, strict=True):
-        row += np.einsum("kj,kj->j", loadings, second @ loadings)
-        row -= 2 * np.einsum("kj,kj->j", loadings, cross)
-    return np.maximum(result, 0.0)

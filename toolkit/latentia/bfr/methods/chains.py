@@ -1,16 +1,16 @@
-"""Run the sampler's chains from a variational fit, and line their draws up with it."""
+"""Run the sampler's chains from a variational fit, and align their draws with it."""
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from latentia.bfr.data.sums import Effects
-from latentia.bfr.methods.gibbs import Gibbs
-from latentia.bfr.methods.loop import Method, State
+from latentia.bfr.methods import gibbs
+from latentia.bfr.methods.state import Problem, State
 from latentia.bfr.settings import work_of
+from latentia.bfr.start.rotation import nearest_rotation
 from latentia.contracts import Array, Parameters
 from latentia.contracts.limits import require_memory
 from latentia.encoding.rows import mean_parameters
@@ -22,7 +22,7 @@ _LEAST_KEPT = 25
 
 @dataclass(frozen=True)
 class Sampled:
-    """In the engine's units and row order."""
+    """Standardised, with the rows sorted by batch."""
 
     average: State
     draws: dict[str, Array]
@@ -30,20 +30,23 @@ class Sampled:
     traces: dict[str, Array]
 
 
-def sample_chains(method: Method, start: State, schedule: Schedule, seed: int) -> Sampled:
-    studies, count = start.studies, len(start.loadings.mean)
-    per_variable = count + len(start.effects.coef) + 2 * len(studies.batches)
-    size = 4 * schedule.n_chains * (per_variable * studies.n_variables + count * studies.n_rows)
-    kept = int(np.clip(_BYTES_FOR_DRAWS / size, _LEAST_KEPT, KEPT))
-    require_memory(3 * size * kept, "Keeping the draws", "Use fewer chains, factors or variables.")
-    plugins = [method.prior, *(method.hidden.plugins if method.hidden else ())]
+def sample_chains(problem: Problem, start: State, schedule: Schedule, seed: int) -> Sampled:
+    data, n_factors = start.data, len(start.loadings.mean)
+    per_variable = n_factors + len(start.effects.coef) + 2 * data.n_batches
+    bytes_per_draw = (
+        4 * schedule.n_chains * (per_variable * data.n_variables + n_factors * data.n_rows)
+    )
+    kept = int(np.clip(_BYTES_FOR_DRAWS / bytes_per_draw, _LEAST_KEPT, KEPT))
+    require_memory(
+        3 * bytes_per_draw * kept, "Keeping the draws", "Use fewer chains, factors or variables."
+    )
+    plugins = [problem.prior, *(problem.latent.plugins if problem.latent else ())]
     # Effects are drawn here, not integrated out, so every row counts.
-    start = replace(start, studies=replace(studies, counts=studies.sizes * 1.0))
-    sampler = partial(Gibbs, start.studies, method.prior, method.effects_prior, method.hidden)
-    chain = partial(_chain, sampler, start, schedule.n_sweeps, kept)
+    start = replace(start, data=replace(data, counts=data.design.sizes * 1.0))
+    chain = partial(_run_chain, problem, start, schedule.n_sweeps, kept)
     streams = np.random.SeedSequence(seed).spawn(schedule.n_chains)
-    typed = method.hidden.typed if method.hidden else None
-    work = work_of((studies.n_rows, studies.n_variables), typed)
+    typed = problem.latent.typed if problem.latent else None
+    work = work_of((data.n_rows, data.n_variables), typed)
     chains = run_jobs(chain, streams, job_count(schedule.n_jobs, work), plugins, schedule.on_sweep)
     return _pooled(start, chains)
 
@@ -57,53 +60,51 @@ class _Chain:
     log_likelihood: list[float]
 
 
-def _chain(
-    sampler: Any,
+def _run_chain(
+    problem: Problem,
     start: State,
     n_sweeps: int,
     kept: int,
     stream: np.random.SeedSequence,
     watch: Watch,
 ) -> _Chain:
-    method: Gibbs = sampler(watch.step, rng=np.random.default_rng(stream))
-    keep, state = kept_sweeps(n_sweeps, kept), method.settle(start)
+    problem, rng = replace(problem, on_step=watch.step), np.random.default_rng(stream)
+    keep, state = kept_sweeps(n_sweeps, kept), gibbs.draw_latent_variables(problem, start, rng)
     chain = _Chain([], np.zeros_like(start.loadings.mean), [], [])
     for index in range(n_sweeps):
         with np.errstate(all="ignore"):  # a step checks its own result
-            state = method.step(state)
+            state = gibbs.step(problem, state, rng)
         if index in keep:
-            turn = alignment(state.loadings.mean, start.loadings.mean, method.prior.sparse)
+            rotation = alignment(state.loadings.mean, start.loadings.mean, problem.prior.sparse)
             draw = {
-                "loadings": turn @ state.loadings.mean,
-                "scores": state.scores.mean @ turn.T,
+                "loadings": rotation @ state.loadings.mean,
+                "scores": state.scores.mean @ rotation.T,
                 "coef": state.effects.coef,
                 "means": state.effects.means,
-                "noise_variance": 1 / state.studies.precision(state.noise.precision),
+                "noise_variance": 1 / state.data.precision(state.noise.precision),
             }
             chain.draws.append({name: values.astype(np.float32) for name, values in draw.items()})
-            chain.inclusion[:] += turn**2 @ state.loadings.inclusion
-            chain.parameters.append(
-                state.studies.working.parameters if state.studies.working else []
-            )
+            chain.inclusion[:] += rotation**2 @ state.loadings.inclusion
+            chain.parameters.append(state.data.likelihood_parameters)
             chain.log_likelihood.append(state.objective)
     return chain
 
 
 def alignment(loadings: Array, reference: Array, sparse: bool) -> Array:
-    """The change of order and sign that best matches the reference.
+    """The signed permutation (q, q) that brings the loadings (q, p) closest to the reference.
 
-    A prior that is not sparse hardly tells rotations apart, so then it is the best rotation.
+    A prior that is not sparse barely identifies the rotation, so then any rotation is allowed.
     """
     overlap = reference @ loadings.T
     if not sparse:
-        left, _, right = np.linalg.svd(overlap)
-        return left @ right
-    turn, pairs = np.zeros_like(overlap), linear_sum_assignment(-np.abs(overlap))
-    turn[pairs] = np.copysign(1, overlap[pairs])
-    return turn
+        return nearest_rotation(overlap)
+    rotation, pairs = np.zeros_like(overlap), linear_sum_assignment(-np.abs(overlap))
+    rotation[pairs] = np.copysign(1, overlap[pairs])
+    return rotation
 
 
 def _pooled(start: State, chains: list[_Chain]) -> Sampled:
+    """Stack the chains' draws, and take their posterior means."""
     draws = {
         name: np.array([[draw[name] for draw in chain.draws] for chain in chains])
         for name in chains[0].draws[0]
@@ -115,13 +116,13 @@ def _pooled(start: State, chains: list[_Chain]) -> Sampled:
         variance=draws["loadings"].var(axis=(0, 1)).astype(float),
         inclusion=np.minimum(sum(c.inclusion / len(c.draws) for c in chains) / len(chains), 1),
     )
-    studies, precision = start.studies, 1 / mean["noise_variance"]
-    if (working := studies.working) is not None:
+    data, precision = start.data, 1 / mean["noise_variance"]
+    if (working := data.working) is not None:
         precision = precision[:, np.isnan(working.fixed_precision)]
         parameters = mean_parameters([own for chain in chains for own in chain.parameters])
-        studies = replace(studies, working=replace(working, parameters=parameters))
-    noise = replace(start.noise, precision=precision[np.unique(studies.noise_group, True)[1]])
-    average = State(studies, loadings, noise, Effects(mean["coef"], mean["means"]), start.scores)
+        data = replace(data, working=replace(working, parameters=parameters))
+    noise = replace(start.noise, precision=precision[np.unique(data.noise_group, True)[1]])
+    average = State(data, loadings, noise, Effects(mean["coef"], mean["means"]), start.scores)
     traces = {
         "log_likelihood": np.array([chain.log_likelihood for chain in chains]),
         "log_noise_variance": np.log(draws["noise_variance"]).mean(axis=(2, 3), dtype=float),

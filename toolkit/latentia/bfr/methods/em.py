@@ -1,88 +1,163 @@
-"""The published algorithm: posterior modes by expectation–maximisation, with fixed scales."""
+"""The published algorithm: posterior modes by expectation–maximisation, with fixed prior scales.
+
+The objective is the log posterior density of the loadings φ, slab weights ζ, noise precisions τ
+and effects θ and β, with the scores and the slab indicators integrated out.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import betaln, expit, logit
+from scipy.special import betaln, expit, gammaln, logit
 
+from latentia.bfr.data.latent import LatentCells
+from latentia.bfr.data.prepare import Prepared
 from latentia.bfr.data.sums import Effects, Moments, Scores
-from latentia.bfr.methods import noise as noise_updates
-from latentia.bfr.methods.loop import Loadings, Method, Run, State, sweep
+from latentia.bfr.methods.conditionals import (
+    expectation_step,
+    noise_statistics,
+    sweep_loadings,
+    update_effects,
+)
 from latentia.bfr.methods.noise import Noise
-from latentia.contracts import Array
+from latentia.bfr.methods.state import (
+    EffectsPrior,
+    Loadings,
+    Problem,
+    Run,
+    State,
+    slab_prior_shape,
+)
+from latentia.bfr.settings import Settings
+from latentia.bfr.start.principal import principal_start, start_noise_sums
+from latentia.contracts import Array, Prior
 from latentia.numerics.chunks import chunks
 
 PSI = 1.0
 """Prior variance of the coefficients and batch means."""
+ETA = XI = 1.0
+"""The prior on the noise: τ ~ Gamma(η/2, ηξ/2)."""
 _LEAST_GAIN = 1e-3
 _EDGE = 1e-14  # keeps the slab weight off 0 and 1, where its log prior is infinite
 
 
-class EM(Method):
-    def update_loadings(self, old: Loadings, moments: Moments, precision: Array) -> Loadings:
-        prior, inclusion = self.prior, old.inclusion
-        if prior.quadratic:
-            penalty = np.empty_like(inclusion)
-            for k, scales in enumerate(old.scales):
-                penalty[k] = prior.penalty(inclusion[k], scales)
-            mean = solve_rows(moments, precision, penalty)
-        else:
-            mean = sweep(
-                old.mean,
-                moments,
-                precision,
-                lambda k, a, b: prior.em_update(a, b, inclusion[k], old.scales[k]),
-            )
-        return self.at_mode(mean, slab_weights(inclusion))
+def fit(
+    prepared: Prepared,
+    latent: LatentCells | None,
+    settings: Settings,
+    has_design: bool,
+    on_step: Callable[[], object],
+) -> Run:
+    """Iterate until no loading moves by more than `tol`, or the objective stalls."""
+    effects_prior = _effects_prior(prepared, settings.scale) if has_design else None
+    problem = Problem(settings.prior, effects_prior, latent, on_step)
+    state, trace, tol = _initial_state(problem, prepared, settings), [], settings.tol
+    for _ in range(settings.max_iter):
+        previous, state = state, step(problem, state)
+        trace.append(state.objective)
+        moved = np.abs(state.loadings.mean - previous.loadings.mean).max(initial=0)
+        if tol and (moved <= tol or abs(state.objective - previous.objective) <= _LEAST_GAIN):
+            return Run(state, trace, True)
+    return Run(state, trace, False)
 
-    def at_mode(self, mean: Array, weights: Array) -> Loadings:
-        """These loadings and slab weights, with their inclusion probabilities and log prior."""
-        scales, log_odds = self.prior.default_scales(), logit(np.clip(weights, _EDGE, 1 - _EDGE))
-        inclusion, objective = np.empty_like(mean), np.empty(len(mean))
-        for k, odds in enumerate(log_odds):
-            inclusion[k] = self.prior.inclusion(mean[k], scales, odds)
-            objective[k] = self.prior.log_density(mean[k], scales, odds).sum()
-        if self.prior.sparse:
-            # The published update of ζₖ is the mode under Beta(1/k, 2).
-            shape = 1 / np.arange(1, len(mean) + 1)
-            objective += (shape - 1) * np.log(expit(log_odds)) + np.log(expit(-log_odds))
-            objective -= betaln(shape, 2)
-        every = [scales] * len(mean)
-        return Loadings(mean, np.zeros_like(mean), inclusion, every, log_odds, objective)
 
-    def update_noise(self, old: Noise, squares: Array, counts: Array) -> Noise:
-        return noise_updates.mode(squares, counts)
+def _effects_prior(prepared: Prepared, centred: bool) -> EffectsPrior:
+    """N(0, ψ), where zero is each variable's overall mean if the data are `centred`."""
+    fitted, data = prepared.least_squares, prepared.data
+    batch_means = fitted.means + data.design.covariate_means @ fitted.coef
+    overall = data.counts @ batch_means / data.counts.sum()
+    zero = Effects(0 * fitted.coef, 0 * fitted.means + overall * centred)
+    return EffectsPrior(1 / PSI, prepared.standardised(zero))
 
-    def first_state(self, mean: Array, weights: Array, noise: Noise, effects: Effects) -> State:
-        unknown = Scores(np.empty(0), np.empty(0))
-        return self.complete(
-            State(self.studies, self.at_mode(mean, weights), noise, effects, unknown)
+
+def _initial_state(problem: Problem, prepared: Prepared, settings: Settings) -> State:
+    """The user's start values, with principal components and least squares for the rest."""
+    data, init, scale, used = prepared.data, settings.init, prepared.scale, prepared.varying
+    n_factors = settings.n_factors if init.loadings is None else len(init.loadings)
+    if init.loadings is None or init.noise_variance is None:
+        start = principal_start(data, n_factors, cut=False)
+        mean, squares = start.loadings, start.squares + 1e-4
+    if init.loadings is not None:
+        mean = init.loadings[:, used] / scale
+    if init.noise_variance is not None:
+        squares = data.counts[:, None] * init.noise_variance[:, used] / scale**2
+    squares, counts = start_noise_sums(data, squares)
+    noise = _noise_at(np.where(counts > 0, counts / squares, 1), counts)
+
+    effects, fitted = data.zero_effects(), prepared.least_squares
+    if problem.effects_prior is not None:
+        coef = fitted.coef if init.coef is None else init.coef
+        means = fitted.means if init.means is None else init.means
+        effects = prepared.standardised(Effects(coef, means))
+    weights = np.full(len(mean), 0.5) if init.slab_weights is None else init.slab_weights
+    loadings = _loadings_at(problem.prior, mean, weights[: len(mean)])
+    no_scores = Scores(np.empty(0), np.empty(0))
+    return expectation_step(problem, State(data, loadings, noise, effects, no_scores))
+
+
+def step(problem: Problem, state: State) -> State:
+    """The M-step from the state's expectations, then the next E-step."""
+    moments = state.data.moments(state.scores, state.effects)
+    # 1. The modes of φ and ζ, and with them the E-step for the slab indicators.
+    mean = _loading_modes(problem.prior, state, moments)
+    loadings = _loadings_at(problem.prior, mean, slab_weights(state.loadings.inclusion))
+    # 2. The mode of τ.
+    squares, counts = noise_statistics(state, moments, loadings)
+    noise = _noise_at(np.maximum(counts + ETA - 2, 0.5) / (squares + ETA * XI), counts)
+    # 3. The modes of θ and β.
+    state = replace(state, loadings=loadings, noise=noise)
+    state = update_effects(state, moments, problem.effects_prior)
+    problem.on_step()
+    # 4. The E-step for the scores and any latent cells.
+    return expectation_step(problem, state)
+
+
+def _loading_modes(prior: Prior, state: State, moments: Moments) -> Array:
+    """(q, p): all of a variable's at once under a quadratic penalty, else one factor at a time."""
+    inclusion, scales = state.loadings.inclusion, state.loadings.scales
+    if not prior.quadratic:
+        return sweep_loadings(
+            state, moments, lambda k, a, b: prior.em_update(a, b, inclusion[k], scales[k])
         )
-
-    def run(self, state: State, max_iter: int, tol: float) -> Run:
-        """Stop when no loading moves by more than `tol`, or the objective stalls."""
-        trace = []
-        for _ in range(max_iter):
-            previous, state = state, self.step(state)
-            trace.append(state.objective)
-            moved = np.abs(state.loadings.mean - previous.loadings.mean).max(initial=0)
-            if tol and (moved <= tol or abs(state.objective - previous.objective) <= _LEAST_GAIN):
-                return Run(state, trace, True)
-        return Run(state, trace, False)
-
-
-def slab_weights(inclusion: Array) -> Array:
-    count, p = inclusion.shape
-    shape = 1 / np.arange(1, count + 1)
-    return (inclusion.sum(axis=1) + shape - 1) / (shape + p)
-
-
-def solve_rows(moments: Moments, precision: Array, penalty: Array) -> Array:
-    """All loadings of each variable at once, under the penalty d·m²/2."""
-    count, p = penalty.shape
+    (n_factors, p), precision = inclusion.shape, state.precision
     mean = np.einsum("lkj,lj->kj", moments.cross, precision)
-    if not count:
+    if not n_factors:
         return mean
-    for part in chunks(p, count * count):
+    penalty = np.stack([prior.penalty(*pair) for pair in zip(inclusion, scales, strict=True)])
+    for part in chunks(p, n_factors**2):
         system = np.tensordot(precision[:, part], moments.second, (0, 0))
         np.einsum("jkk->jk", system)[:] += penalty[:, part].T
         mean[:, part] = np.linalg.solve(system, mean[:, part].T[:, :, None])[:, :, 0].T
     return mean
+
+
+def slab_weights(inclusion: Array) -> Array:
+    """The published update of ζₖ, which is its mode under a Beta(1/k, 2) prior."""
+    n_factors, p = inclusion.shape
+    shape = slab_prior_shape(n_factors)
+    return (inclusion.sum(axis=1) + shape - 1) / (shape + p)
+
+
+def _loadings_at(prior: Prior, mean: Array, weights: Array) -> Loadings:
+    """These loadings and slab weights, with their inclusion probabilities and log prior."""
+    scales, log_odds = prior.default_scales(), logit(np.clip(weights, _EDGE, 1 - _EDGE))
+    inclusion, log_prior = np.empty_like(mean), np.empty(len(mean))
+    for k, odds in enumerate(log_odds):
+        inclusion[k] = prior.inclusion(mean[k], scales, odds)
+        log_prior[k] = prior.log_density(mean[k], scales, odds).sum()
+    if prior.sparse:
+        shape = slab_prior_shape(len(mean))
+        log_prior += (shape - 1) * np.log(expit(log_odds)) + np.log(expit(-log_odds))
+        log_prior -= betaln(shape, 2)
+    return Loadings(mean, np.zeros_like(mean), inclusion, [scales] * len(mean), log_odds, log_prior)
+
+
+def _noise_at(precision: Array, counts: Array) -> Noise:
+    """These precisions, with their log prior and the likelihood's ½ log τ terms."""
+    shape, rate = ETA / 2, ETA * XI / 2
+    objective = (
+        ((counts / 2 + shape - 1) * np.log(precision)).sum()
+        - rate * precision.sum()
+        + precision.size * (shape * np.log(rate) - gammaln(shape))
+    )
+    return Noise(precision, float(objective))

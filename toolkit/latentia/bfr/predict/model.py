@@ -45,7 +45,7 @@ class FactorModel:
         return self.means[design.batch] + (design.covariates - self.covariate_centre) @ self.coef
 
     def _factored(self, scores: Array, design: Design) -> tuple[Array, Array]:
-        """Two matrices, whose product is what factors and covariates add to the batch's mean."""
+        """Matrices (n, q + c) and (q + c, p), whose product is the mean less the batch's."""
         terms = np.hstack([scores, design.covariates - self.covariate_centre])
         return terms, np.vstack([self.loadings * self.scale, self.coef])
 

@@ -1,4 +1,4 @@
-"""Turn principal components into the sparse loadings from which a fit starts.
+"""Rotate principal components into the sparse loadings from which a fit starts.
 
 Loadings are (q, p), for standardised variables. A true zero then shows as noise with a
 deviation of about 1/√n, whatever the variable's other loadings are.
@@ -22,115 +22,126 @@ def sparsify(loadings: Array, noise: Array, n_rows: float) -> Array:
         return np.eye(len(loadings))
     error = max(1 / np.sqrt(n_rows), _LEAST_ERROR)
     width = 1.5 * error
-    turn = _descend(_varimax(loadings), loadings, width)
-    active = (np.abs(turn @ loadings) > 3 * error).sum(axis=0)
-    turns = [turn]
+    # 1. Varimax, then a local minimum of the number of non-zero loadings.
+    rotation = _descend(_varimax(loadings), loadings, width)
+    # 2. Other starts, if many variables load on several factors.
+    active = (np.abs(rotation @ loadings) > 3 * error).sum(axis=0)
+    candidates = [rotation]
     if len(loadings) <= _MOST_FOR_RESTARTS and 2 * (active > 1).sum() > (active == 1).sum():
-        turns += [other @ turn for other in _restarts(turn @ loadings, width)]
-    turns = [_remove_leaks(turn @ loadings, noise, error) @ turn for turn in turns]
-    # Without the leaks, a true zero is as small as its own variable's noise allows.
-    return min(turns, key=lambda turn: _cost(turn @ loadings / np.sqrt(noise), width).sum())
+        candidates += [other @ rotation for other in _restarts(rotation @ loadings, width)]
+    # 3. Let the scores correlate slightly. A true zero is then as small as its variable's noise
+    # allows, so candidates are compared on that scale.
+    candidates = [
+        _oblique_correction(rotation @ loadings, noise, error) @ rotation for rotation in candidates
+    ]
+    return min(
+        candidates,
+        key=lambda rotation: _smooth_l0(rotation @ loadings / np.sqrt(noise), width).sum(),
+    )
 
 
-def _descend(turn: Array, loadings: Array, width: float) -> Array:
-    turn = _turn_pairs(turn @ loadings, width) @ turn
-    return _polish(turn @ loadings, width) @ turn
+def _descend(rotation: Array, loadings: Array, width: float) -> Array:
+    rotation = _rotate_pairs(rotation @ loadings, width) @ rotation
+    return _shrink_and_rotate(rotation @ loadings, width) @ rotation
 
 
 def _restarts(loadings: Array, width: float) -> list[Array]:
     """Heavily overlapping factors have many local optima, so try other starts.
 
-    They are the same in every fit, and taken in a frame that ignores the order of the data.
+    They have a fixed seed. Factors are first signed and sorted by skewness, so that the result
+    does not depend on the order of rows or columns.
     """
-    count, p = loadings.shape
+    n_factors, p = loadings.shape
     skew = (loadings**3).sum(axis=1)
     frame = np.diag(np.where(skew < 0, -1.0, 1.0))[np.argsort(np.abs(skew))]
     sample = loadings[:, np.argsort((loadings**2).sum(axis=0))[:: -(-p // _SAMPLED_VARIABLES)]]
-    turns = []
-    for draw in np.random.default_rng(0).standard_normal((_RESTARTS, count, count)):
-        turn = _nearest_rotation(draw) @ frame
-        turns.append(_descend(_polish(turn @ sample, width) @ turn, sample, width))
-    return turns
+    candidates = []
+    for draw in np.random.default_rng(0).standard_normal((_RESTARTS, n_factors, n_factors)):
+        rotation = nearest_rotation(draw) @ frame
+        candidates.append(
+            _descend(_shrink_and_rotate(rotation @ sample, width) @ rotation, sample, width)
+        )
+    return candidates
 
 
-def _nearest_rotation(matrix: Array) -> Array:
+def nearest_rotation(matrix: Array) -> Array:
+    """The orthogonal Procrustes solution."""
     left, _, right = np.linalg.svd(matrix)
     return left @ right
 
 
 def _varimax(loadings: Array) -> Array:
-    turn, current, best = np.eye(len(loadings)), loadings, 0.0
+    rotation, current, best = np.eye(len(loadings)), loadings, 0.0
     for _ in range(_MOST_STEPS):
         squares = current * current
         gradient = (current * (squares - squares.mean(axis=1, keepdims=True))) @ loadings.T
-        turn = _nearest_rotation(gradient)
-        current = turn @ loadings
-        value = float(np.vdot(turn, gradient))
+        rotation = nearest_rotation(gradient)
+        current = rotation @ loadings
+        value = float(np.vdot(rotation, gradient))
         if value < best * 1.002:
             break
         best = value
-    return turn
+    return rotation
 
 
-def _cost(loadings: Array, width: float) -> Array:
+def _smooth_l0(loadings: Array, width: float) -> Array:
     """A smooth count of the entries that are not zero, along the last axis."""
     squares = loadings * loadings
     return (squares / (squares + width**2)).sum(axis=-1)
 
 
-def _turn_pairs(loadings: Array, width: float) -> Array:
-    """Try whole turns of overlapping pairs: varimax can leave two factors mixed half and half."""
-    count = len(loadings)
-    turn, loadings = np.eye(count), loadings.copy()
+def _rotate_pairs(loadings: Array, width: float) -> Array:
+    """Try a grid of angles for overlapping pairs, which varimax can leave evenly mixed."""
+    n_factors = len(loadings)
+    rotation, loadings = np.eye(n_factors), loadings.copy()
     cos, sin = np.cos(_ANGLES), np.sin(_ANGLES)
     planes = np.array([[cos, sin], [-sin, cos]]).transpose(2, 0, 1)
     for _ in range(3):
         unit = loadings**2 / np.linalg.norm(loadings**2, axis=1, keepdims=True)
-        first, second = np.triu_indices(count, 1)
-        closest = np.argsort(-(unit @ unit.T)[first, second], kind="stable")[: count + 5]
-        turned = False
+        first, second = np.triu_indices(n_factors, 1)
+        closest = np.argsort(-(unit @ unit.T)[first, second], kind="stable")[: n_factors + 5]
+        improved = False
         for pair in np.column_stack([first, second])[closest]:
-            best = _cost(planes @ loadings[pair], width).sum(axis=1).argmin()
+            best = _smooth_l0(planes @ loadings[pair], width).sum(axis=1).argmin()
             if best:
-                loadings[pair], turn[pair] = (
-                    planes[best] @ loadings[pair],
-                    planes[best] @ turn[pair],
-                )
-                turned = True
-        if not turned:
+                loadings[pair] = planes[best] @ loadings[pair]
+                rotation[pair] = planes[best] @ rotation[pair]
+                improved = True
+        if not improved:
             break
-    return turn
+    return rotation
 
 
-def _polish(loadings: Array, width: float) -> Array:
-    """Descend `_cost` by rotating toward a copy whose small entries are shrunk."""
-    turn, current = np.eye(len(loadings)), loadings
+def _shrink_and_rotate(loadings: Array, width: float) -> Array:
+    """Descend `_smooth_l0` by rotating toward a copy whose small entries are shrunk."""
+    rotation, current = np.eye(len(loadings)), loadings
     for _ in range(_MOST_STEPS):
         shrunk = current * (1 - 1 / (1 + (current / width) ** 2) ** 2)
-        previous, turn = turn, _nearest_rotation(shrunk @ loadings.T)
-        current = turn @ loadings
-        if np.abs(turn - previous).max() < width / 20:
+        previous, rotation = rotation, nearest_rotation(shrunk @ loadings.T)
+        current = rotation @ loadings
+        if np.abs(rotation - previous).max() < width / 20:
             break
-    return turn
+    return rotation
 
 
-def _remove_leaks(loadings: Array, noise: Array, error: float) -> Array:
-    """Undo the scores' chance correlation, which an orthogonal rotation forces into the zeros.
+def _oblique_correction(loadings: Array, noise: Array, error: float) -> Array:
+    """The shear that allows for the sample correlation of the true scores.
 
+    An orthogonal rotation forces that correlation to zero, which biases the zero loadings.
     Each factor is regressed on the others over its own near-zero entries, under a ridge that
     expects correlations of about `error`.
     """
-    count = len(loadings)
-    shear = np.eye(count)
-    for k in range(count):
+    n_factors = len(loadings)
+    shear = np.eye(n_factors)
+    for k in range(n_factors):
         small = np.abs(loadings[k]) < 3 * error
         if small.mean() < 0.5 and not _peaks_at_zero(loadings[k], error):
             continue
-        others = np.arange(count) != k
+        others = np.arange(n_factors) != k
         weighted = loadings[:, small] / np.sqrt(noise[small])
         gram = weighted @ weighted.T
         shear[k, others] = -np.linalg.solve(
-            gram[others][:, others] + np.eye(count - 1), gram[others, k]
+            gram[others][:, others] + np.eye(n_factors - 1), gram[others, k]
         )
     return shear
 

@@ -2,15 +2,20 @@
 
 import numpy as np
 
+from latentia.bfr.predict.model import FactorModel
 from latentia.bfr.result import FactorFit
-from latentia.contracts import Array
+from latentia.contracts import Array, InputError
 from latentia.contracts.errors import counted, listing
+from latentia.encoding.rows import Rows, seen_cells
 from latentia.sampling.convergence import MOST_R_HAT, diagnose
 
+_FEW_SAMPLES = 10
+_MOST_NOISE_RATIO = 20
 
-def remarks(fit: FactorFit, flat: Array, capped: bool) -> list[str]:
+
+def fit_notes(fit: FactorFit, flat: Array, capped: bool) -> list[str]:
     """`flat` (batches, p) is where a column has one value throughout a batch."""
-    model, notes = fit.model, _gap_remarks(fit)
+    model, notes = fit.model, _gap_notes(fit)
     if fit.empty.any():
         notes.append(
             f"The variables {listing(fit.columns[fit.empty])} are wholly missing. They stay in "
@@ -64,7 +69,33 @@ def remarks(fit: FactorFit, flat: Array, capped: bool) -> list[str]:
     return notes
 
 
-def _gap_remarks(fit: FactorFit) -> list[str]:
+def adaptation_notes(
+    fit: FactorFit, model: FactorModel, x: Array, typed: Rows | None, name: object
+) -> list[str]:
+    """Notes on the model's last batch, given its rows and its name."""
+    notes, used = [], model.scale > 0
+    ratio = np.median(
+        model.noise_variance[-1, used] / (model.batch_shares @ model.noise_variance)[used]
+    )
+    if ratio > _MOST_NOISE_RATIO**2:
+        raise InputError(
+            f"The batch '{name}' has {ratio**0.5:,.0f} times the noise of the fitted ones, so it "
+            "seems to be on another scale. Transform it as the fitted samples were."
+        )
+    if len(x) < _FEW_SAMPLES:
+        notes.append(
+            f"The batch '{name}' has only {counted(len(x), 'sample')}. Its shift cannot be told "
+            "from their own average, which is taken out of their scores."
+        )
+    if (lacking := used & ~seen_cells(x, typed).any(axis=0)).any():
+        notes.append(
+            f"The variables {listing(fit.columns[lacking])} are wholly missing in the batch "
+            f"'{name}', so imputed values assume the shift that its others share."
+        )
+    return notes
+
+
+def _gap_notes(fit: FactorFit) -> list[str]:
     if fit.n_seen is None:
         return []
     lone = fit.model.batch_sizes[fit.design.batch] == 1
