@@ -14,6 +14,7 @@ def benjamini_hochberg(p: Array) -> Array:
 
 
 def holm(p: Array) -> Array:
+    # statsmodels' version always runs the garbage collector, which takes over 0.1 s a call.
     adjusted, order = np.full(len(p), np.nan), np.argsort(p)[: (~np.isnan(p)).sum()]
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1)

@@ -12,26 +12,28 @@ Z = float(ndtri(0.975))
 """Standard errors on either side of a 95% interval."""
 
 
-def _life_table(times: Array, censored: Array) -> tuple[Array, ...]:
-    """From time 0 on: each time, its events, the number at risk, and the share without one."""
-    distinct, place, counts = np.unique(times, return_inverse=True, return_counts=True)
-    events, at_risk = np.bincount(place, ~censored), counts[::-1].cumsum()[::-1]
-    events, at_risk = np.append(0, events), np.append(1, at_risk)
-    return np.append(0, distinct), events, at_risk, np.cumprod(1 - events / at_risk)
+def _curve(times: Array, censored: Array) -> tuple[Array, Array, Array]:
+    """Time 0 and each distinct time, the survival just after it, and Greenwood's standard error."""
+    from statsmodels.duration.survfunc import SurvfuncRight
+
+    fit, distinct = SurvfuncRight(times, ~censored), np.unique(times)
+    # statsmodels gives only the event times, but a curve runs on to the last censored one.
+    passed = np.append(0, fit.surv_times.searchsorted(distinct, "right"))
+    survival, error = np.append(1, fit.surv_prob), np.append(0, fit.surv_prob_se)
+    return np.append(0, distinct), survival[passed], error[passed]
 
 
 def kaplan_meier(times: Array, censored: Array) -> tuple[Array, Array]:
     """The times from 0 on, and the share without an event just after each."""
-    steps, _, _, free = _life_table(times, censored)
-    return steps, free
+    return _curve(times, censored)[:2]
 
 
 def survival_band(times: Array, censored: Array) -> tuple[Array, Array]:
     """That share's pointwise 95% limits, from Greenwood's variance on the log–log scale."""
-    _, events, at_risk, free = _life_table(times, censored)
+    _, survival, error = _curve(times, censored)
     with np.errstate(all="ignore"):
-        error = np.sqrt(np.cumsum(events / at_risk / (at_risk - events))) / -np.log(free)
-        return free ** np.exp(Z * error), free ** np.exp(-Z * error)
+        margin = Z * error / (survival * -np.log(survival))
+        return survival ** np.exp(margin), survival ** np.exp(-margin)
 
 
 def _outranked(when: Array, ranks: Array, counted: Array) -> Array:
