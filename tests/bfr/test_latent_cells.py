@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*wholly missing in some")
 
 
 @pytest.mark.parametrize("hide", [cases.with_gaps, cases.with_lacking])
-def test_hidden_cells_are_filled_near_the_noise_level(hide):
+def test_missing_cells_are_filled_near_the_noise_level(hide):
     truth = lt.simulate_studies(200, 250, random_state=11)
     gappy, design = hide(truth, 0.2, 0), cases.design_of(truth)
     model = cases.fit(gappy)

@@ -17,7 +17,7 @@ from latentia.numerics.chunks import chunks, tiles
 Work = Callable[[int, slice, Array], Sums]
 """Takes a batch's index, the sorted positions of some of its rows, and those rows."""
 Change = Callable[[int, slice, slice, Array], object]
-"""Alters rows in position. Its arguments are those of `Work`, with the columns after the rows."""
+"""Alters rows in place. Its arguments are those of `Work`, with the columns after the rows."""
 
 
 class ChunkedMatrix(Protocol):

@@ -101,7 +101,7 @@ def prepare(
     # 4. Divide by the residual standard deviation, and drop the columns that have none.
     squares = work.fold(lambda b, _, x: {0: np.einsum("ij,ij->j", x, x)})[0]
     batch_df = sizes - has_mean - np.bincount(batch, (basis**2).sum(axis=1))
-    column_df = batch_df.sum()
+    column_df: Array | float = batch_df.sum()
     if n_seen is not None:
         column_df = np.maximum(n_seen - (sizes - batch_df)[:, None], 0).sum(axis=0)
     varying = (np.sqrt(squares / len(batch)) > _ROUNDING) & (column_df > 0.99) | (least_scale > 0)
