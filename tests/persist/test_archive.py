@@ -56,6 +56,12 @@ def test_labels_and_dtypes_survive(tmp_path, index):
     pd.testing.assert_frame_equal(read_archive(tmp_path / "a", None)[1], table)
 
 
+def test_an_open_file_loads_and_stays_open(bfr, saved):
+    with saved.open("rb") as file:
+        assert lt.load(file).scores_.equals(bfr.scores_)
+        assert not file.closed
+
+
 def rewrite(path, change):
     with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}

@@ -146,7 +146,7 @@ def test_a_foreign_manifest(manifest):
 def test_the_adapt_command_refuses_a_damaged_fit(saved, cli, tmp_path):
     spoilt = flipped(saved, 8 * saved.index(b"<f8") + 1)
     (tmp_path / "fit.latentia").write_bytes(spoilt.getvalue())
-    samples = RELEASED / "samples.csv"
-    status, _, text = cli("adapt", tmp_path / "fit.latentia", samples, "--out", tmp_path / "out")
+    given = RELEASED / "samples.csv", "--batch", "study", "--out", tmp_path / "out"
+    status, _, text = cli("adapt", tmp_path / "fit.latentia", *given)
     assert status != 0
     assert "damaged" in text

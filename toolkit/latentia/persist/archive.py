@@ -42,7 +42,7 @@ def write_archive(path: Place, content: Any) -> None:
 
 def read_archive(path: Place, find: PluginFinder) -> tuple[int, Any]:
     """The file's format, and its content in that format."""
-    with nullcontext(path) if isinstance(path, BytesIO) else Path(path).open("rb") as file:
+    with Path(path).open("rb") if isinstance(path, str | PathLike) else nullcontext(path) as file:
         members = Members(file)
         manifest = json.loads(members.read(_MANIFEST).tobytes())
         if (version := manifest["format"]) > FORMAT:
@@ -55,7 +55,7 @@ def read_archive(path: Place, find: PluginFinder) -> tuple[int, Any]:
 
 def described(path: Place) -> str:
     """The subject of a message. R keeps its fits as bytes, which have no name."""
-    return "The fit" if isinstance(path, BytesIO) else f"'{path}'"
+    return f"'{path}'" if isinstance(path, str | PathLike) else "This object"
 
 
 class _Writer:
