@@ -13,7 +13,7 @@ from latentia.contracts.registry import resolve
 from latentia.encoding.rows import Rows
 from latentia.encoding.schema import learn_schema
 from latentia.glfm.model import Model, State
-from latentia.glfm.start import first_state, settle
+from latentia.glfm.start import burn_in, initial_state
 from latentia.simulate.tables import SimulatedTable
 
 SIZES = ((180, 72, 5), (1000, 36, 6), (5000, 60, 8))
@@ -49,8 +49,8 @@ def at_truth(truth: SimulatedTable) -> tuple[Model, State, np.random.Generator]:
     schema, cells = learn_schema(truth.table)
     model = Model.plain(Rows(schema.blocks, cells), resolve("prior", "gaussian"))
     rng = np.random.Generator(np.random.SFC64(0))
-    state = first_state(model, rng, np.insert(truth.membership, 0, 1, axis=1))
-    settle(model, state, rng, 30)
+    state = initial_state(model, rng, np.insert(truth.membership, 0, 1, axis=1))
+    burn_in(model, state, rng, 30)
     return model, state, rng
 
 

@@ -20,7 +20,7 @@ from latentia.encoding.schema import Block, learn_schema
 from latentia.glfm import model as constants
 from latentia.glfm.model import Model, State
 from latentia.glfm.sampler import sweep as sampler
-from latentia.glfm.start import first_state
+from latentia.glfm.start import initial_state
 from validation.checks import Sheet
 
 LIKELIHOODS = ("real", "positive", "count", "binary", "ordinal", "categorical", "censored")
@@ -32,14 +32,17 @@ def _enumerated(y: Array, most: int = 7) -> dict[tuple, float]:
     """The posterior of each multiset of columns, written out apart from the sampler's own code."""
     n = len(y)
     patterns = list(product((0, 1), repeat=n))[1:]
-    harmonic, spreads = sum(1 / i for i in range(1, n + 1)), np.geomspace(0.02, 200, 40)
-    log_spread = -constants.SPREAD_SHAPE * np.log(spreads) - constants.SPREAD_RATE / spreads
+    harmonic, variances = sum(1 / i for i in range(1, n + 1)), np.geomspace(0.02, 200, 40)
+    log_prior = (
+        -constants.WEIGHT_VARIANCE_SHAPE * np.log(variances)
+        - constants.WEIGHT_VARIANCE_RATE / variances
+    )
     logs = {}
     for k in range(most + 1):
         for columns in combinations_with_replacement(patterns, k):
             z = np.reshape(columns, (k, n))
-            total = log_spread.copy()
-            covariance = np.eye(n) + constants.BIAS_VARIANCE + spreads[:, None, None] * (z.T @ z)
+            total = log_prior.copy()
+            covariance = np.eye(n) + constants.BIAS_VARIANCE + variances[:, None, None] * (z.T @ z)
             for column in y.T:
                 seen = ~np.isnan(column)
                 part, values = covariance[:, seen][:, :, seen], column[seen]
@@ -67,7 +70,7 @@ def against_enumeration(sweeps: int, seed: int) -> tuple[float, float]:
     model = Model.plain(Rows(schema.blocks, cells), resolve("prior", "gaussian"))
     rng = np.random.default_rng(seed)
     exact = _enumerated(((_TINY - _TINY.mean()) / _TINY.std(ddof=0)).to_numpy())
-    state, visits = first_state(model, rng), []
+    state, visits = initial_state(model, rng), []
     for _ in range(sweeps):
         sampler.sweep(model, state, rng, collapse=True)
         visits.append(tuple(sorted(map(tuple, state.z[:, 1:].T.tolist()))))
@@ -122,11 +125,11 @@ def _from_prior(model: Model, rng: np.random.Generator) -> State:
         z[:, k] = np.isin(np.arange(_ROWS), dish)
     variance = constants.NOISE_RATE / rng.gamma(constants.NOISE_SHAPE, size=width)
     sd = np.sqrt(np.where(model.rows.free_noise, variance, 1))
-    spread = constants.SPREAD_RATE / rng.gamma(constants.SPREAD_SHAPE)
+    weight_variance = constants.WEIGHT_VARIANCE_RATE / rng.gamma(constants.WEIGHT_VARIANCE_SHAPE)
     log_odds, weights = logit(rng.random(z.shape[1])), rng.standard_normal((z.shape[1], width))
     weights[0] *= np.sqrt(constants.BIAS_VARIANCE)
     if prior.gaussian:
-        weights[1:] *= np.sqrt(spread)
+        weights[1:] *= np.sqrt(weight_variance)
         weights *= sd
     else:
         for k in range(1, len(weights)):
@@ -134,7 +137,9 @@ def _from_prior(model: Model, rng: np.random.Generator) -> State:
             weights[k] = prior.draw(*no_data, prior.default_scales(), log_odds[k], rng)[0]
     weights[: len(model.frozen)] = model.frozen
     parameters = parameters_from_prior(block, rng)
-    return State(z, weights, sd, np.empty((_ROWS, width)), [parameters], alpha, spread, log_odds)
+    return State(
+        z, weights, sd, np.empty((_ROWS, width)), [parameters], alpha, weight_variance, log_odds
+    )
 
 
 def _with_fresh_data(model: Model, state: State, rng: np.random.Generator) -> Model:

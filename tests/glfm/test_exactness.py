@@ -5,7 +5,7 @@ import pytest
 
 from latentia.contracts import IntervalLikelihood
 from latentia.glfm.sampler import moves, sweep
-from latentia.glfm.sampler.collapsed import Evidence
+from latentia.glfm.sampler.collapsed import WeightPosterior
 from latentia_plugins.likelihoods import ordinal_kernels
 from latentia_plugins.likelihoods.categorical import Categorical
 from latentia_plugins.priors.mom import Mom
@@ -31,12 +31,10 @@ def test_the_chain_matches_the_enumerated_posterior():
 
 
 def test_a_wrong_birth_rate_does_not(monkeypatch):
-    spoil(
-        monkeypatch,
-        sweep,
-        "sweep_rows",
-        lambda *a: (*a[:-3], a[-3] * (a[-1].random() < 0.4), *a[-2:]),
-    )
+    def fewer_births(data, state, buffet, rng):
+        return data, state, buffet._replace(proposed=buffet.proposed * (rng.random() < 0.4)), rng
+
+    spoil(monkeypatch, sweep, "sweep_rows", fewer_births)
     assert against_enumeration(20_000, 1)[0] > 4
 
 
@@ -44,7 +42,7 @@ def test_it_is_the_barrier_that_keeps_fixed_weights_exact(monkeypatch):
     monkeypatch.setattr(sweep, "MOVE_CHANCE", 0.0)
     monkeypatch.setattr(sweep, "draw_barrier", lambda _, rng: int(rng.choice([1, 1, 1, 9])))
     assert against_enumeration(25_000, 1)[0] < 4
-    spoil(monkeypatch, sweep, "sweep_rows", lambda *a: (*a[:-4], 99, *a[-3:]))
+    spoil(monkeypatch, sweep, "sweep_rows", lambda *a: (*a[:2], a[2]._replace(barrier=99), a[3]))
     assert against_enumeration(25_000, 1)[0] > 4
 
 
@@ -64,9 +62,9 @@ def test_a_wrong_draw_of_the_gaps_is_caught(monkeypatch):
     """They are all that a real column has to draw, and the row kernel draws them."""
     honest = sweep.sweep_rows
 
-    def shifting(latent, cells, seen, *others):
-        honest(latent, cells, seen, *others)
-        latent[0, cells[0, seen[0] :]] += 2
+    def shifting(data, *others):
+        honest(data, *others)
+        data.latent[0, data.columns[0, data.n_observed[0] :]] += 2
 
     monkeypatch.setattr(sweep, "sweep_rows", shifting)
     assert geweke("real", "gaussian", REPLICATES // 2, 2) > 4
@@ -85,14 +83,19 @@ def test_a_wrong_threshold_move_is_caught(monkeypatch):
 
 
 def test_a_split_without_its_proposal_ratio_is_caught(monkeypatch):
-    spoil(monkeypatch, moves, "_choose", lambda fit, proposal, _, rng: (fit, proposal, 0.0, rng))
+    spoil(
+        monkeypatch,
+        moves,
+        "_accept_or_reject",
+        lambda fit, proposal, _, rng: (fit, proposal, 0.0, rng),
+    )
     assert geweke("real", "gaussian", REPLICATES // 2, 2) > 4
 
 
 @pytest.mark.parametrize("move", [moves.complement, moves.toggle])
 def test_a_move_that_ignores_the_posterior_is_caught(monkeypatch, move):
     monkeypatch.setattr(moves, "MOVES", [move])
-    monkeypatch.setattr(Evidence, "log_posterior", 0.0)
+    monkeypatch.setattr(WeightPosterior, "log_posterior", 0.0)
     assert geweke("real", "gaussian", 3 * REPLICATES, 2) > 4
 
 

@@ -4,7 +4,7 @@ import pytest
 
 import latentia as lt
 from latentia.glfm.sampler import moves
-from latentia.glfm.sampler.collapsed import regression_of
+from latentia.glfm.sampler.collapsed import fit_of
 from validation import glfm_cases as cases
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains disagree")
@@ -48,7 +48,7 @@ def test_the_moves_repair_what_flips_cannot(fault):
     a, b = truth.membership.T
     half = rng.random(400) < 0.5
     columns = [a * half, a * ~half, b] if fault == "split" else [a, a ^ b]
-    fit = regression_of(model, state).fit(np.column_stack([np.ones(400), *columns]))
+    fit = fit_of(model, state).with_features(np.column_stack([np.ones(400), *columns]))
     for move in moves.MOVES * 100:
         fit = move(fit, rng)
     assert fit.z.shape[1] == 3

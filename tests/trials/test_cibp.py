@@ -39,13 +39,13 @@ def test_the_constraints_hold_in_every_draw(prior):
         .fit(TABLE, **ARMS)
         .fitted_.result
     )
-    lead, first = 1 + len(trial.controls.names), trial.controls
+    n_fixed, first = 1 + len(trial.controls.names), trial.controls
     weights = np.nanmean(first.features.weights(first.chains), axis=(0, 1))
     for chain in trial.fit.chains:
-        assert (chain.weights[:, 1:lead] == weights).all()
-        assert chain.weights.shape[1] > lead
+        assert (chain.weights[:, 1:n_fixed] == weights).all()
+        assert chain.weights.shape[1] > n_fixed
         assert not any(
-            chain.z(draw, 180)[~trial.treated, lead:].any() for draw in range(len(chain))
+            chain.z(draw, 180)[~trial.treated, n_fixed:].any() for draw in range(len(chain))
         )
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from latentia.contracts import Array, Cells, LatentMoments, Likelihood, Parameters
+from latentia_plugins.likelihoods.labels import label_codes
 
 _QUADRATURE = np.polynomial.legendre.leggauss(24)
 _FINE_QUADRATURE = np.polynomial.legendre.leggauss(40)  # for probabilities that users see
@@ -23,7 +24,7 @@ class Categorical(Likelihood):
         return parameters["width"]
 
     def encode(self, cells: Cells, parameters: Parameters) -> Array:
-        return np.ascontiguousarray(np.fmax(cells.values, -1), dtype=np.int32)
+        return label_codes(cells)
 
     def draw_latent(
         self,
@@ -34,7 +35,7 @@ class Categorical(Likelihood):
         sd: Array,
         rng: np.random.Generator,
     ) -> Array:
-        """The winner above all the others, then the others below it."""
+        """Draw the observed label's value above the others, and then the others below it."""
         from latentia.numerics.truncated_draws import draw_between
         from latentia_plugins.likelihoods.categorical_kernel import ends_below, winners
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from latentia.contracts import Array
 from latentia.numerics.jit import inlined, kernel
-from latentia.numerics.lanes import LANES, load, store, total, zeros
+from latentia.numerics.lanes import LANES, load, maximum, store, total, zeros
 from latentia.numerics.truncated_moments import lanes_below, standard_moments
 
-_FLOOR, _CAP = np.array([[0, np.inf], [-np.inf, np.inf]])  # looked up, as a branch would be a guess
+_FLOOR, _CAP = np.array([[0, np.inf], [-np.inf, np.inf]])  # a lookup avoids mispredicted branches
 
 
 @kernel
@@ -32,7 +32,7 @@ def winners(codes: Array, widths: Array, latent: Array, mean: Array) -> tuple[Ar
 
 @kernel
 def ends_below(codes: Array, widths: Array, top: Array) -> tuple[Array, Array]:
-    """The winner is at the top, and its rivals are below."""
+    """Each latent value's interval: the observed label's equals `top`, and the others are below."""
     shape = len(codes), widths.sum()
     lower, upper = np.empty(shape), np.empty(shape)
     column, label, first = np.empty(shape[1], np.uintp), np.empty(shape[1], np.int32), 0
@@ -49,8 +49,8 @@ def ends_below(codes: Array, widths: Array, top: Array) -> tuple[Array, Array]:
 
 @inlined
 def _exp(x: Any) -> Any:
-    """Of lanes up to 0, good to 10⁻¹¹. Below −40 it stays at about nothing."""
-    small, result = max(x, -40.0) * (1 / 128), zeros() + 1
+    """exp of lanes that are at most 0, accurate to 10⁻¹¹. Values below −40 count as −40."""
+    small, result = maximum(x, -40.0) * (1 / 128), zeros() + 1
     for term in range(10, 0, -1):
         result = 1 + result * (small * (1 / term))
     for _ in range(7):

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from latentia.contracts import Array, Cells, IntervalLikelihood, Parameters
+from latentia_plugins.likelihoods.labels import label_codes
 
 
 class Ordinal(IntervalLikelihood):
@@ -26,7 +27,7 @@ class Ordinal(IntervalLikelihood):
         return cuts[columns, codes], cuts[columns, codes + 1]
 
     def encode(self, cells: Cells, parameters: Parameters) -> Array:
-        return np.ascontiguousarray(np.fmax(cells.values, -1), dtype=np.int32)
+        return label_codes(cells)
 
     def ends(self, encoded: Array, parameters: Parameters) -> tuple[Array, Array]:
         from latentia_plugins.likelihoods.ordinal_kernels import ends_of

@@ -40,11 +40,11 @@ def straightest(points: list[tuple[Array, Array]]) -> Parameters:
         bends = np.geomspace(typical / 20, values[-1], 14)
         curves = _unbend(values / bends[:, None])
         unit = np.abs(curves).max(axis=1, keepdims=True)  # against overflow
-        spread = (curves / unit).std(axis=1)
+        sd = (curves / unit).std(axis=1)
         centred = (curves - curves.mean(axis=1, keepdims=True)) / unit
-        # A bend must earn its place, since a wrong logarithm distorts more than a wrong line.
-        fit = centred @ scores / np.maximum(spread, 1e-300) * np.linspace(1, 0.997, len(bends))
+        # Near ties go to the straighter map, as a wrong logarithm distorts more than a wrong line.
+        fit = centred @ scores / np.maximum(sd, 1e-300) * np.linspace(1, 0.997, len(bends))
         best = fit.argmax()
-        scale = spread[best] * unit[best, 0] / scores.std()
+        scale = sd[best] * unit[best, 0] / scores.std()
         rows.append((bends[best], curves[best].mean() - scale * scores.mean(), scale))
     return dict(zip(("bend", "shift", "scale"), np.transpose(rows), strict=True))

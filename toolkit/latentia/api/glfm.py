@@ -35,7 +35,7 @@ class GLFM(TransformerMixin, FeatureModel):
             schema, cells = learn_schema(table, self.types, self.events)
             model = Model.plain(Rows(schema.blocks, cells), prior)
             chains = run_chains(model, schedule, np.random.SeedSequence(seed))
-        features = align(chains, model.eligible, model.lead)
+        features = align(chains, model.eligible, model.n_fixed)
         fit = FeatureFit(table.copy(), is_labelled(X), schema, chains, features, seed)
         notes = left_out_notes(schema.left_out) + disagreement(fit)
         return self._store(fit, model.plugins, notes, random_state=seed)._announce()

@@ -10,7 +10,7 @@ from latentia.glfm.chains import Draws
 
 _LEAST_CORRELATION = 0.5
 _FEW_HOLDERS = 10
-_LEAST_HOLDERS = 2.5  # fewer make an outlier, not a pattern
+_LEAST_HOLDERS = 2.5  # a feature with fewer holders only marks an outlier
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Features:
         return np.nanmean(self.weights(chains), axis=(0, 1))
 
     def with_bias(self, chains: list[Draws]) -> Array:
-        """The mean weights after a bias, which takes in what passing features added on average."""
+        """The mean weights, preceded by a bias that absorbs the average of unreported features."""
         weights = self.mean_weights(chains)
         totals = [
             np.einsum("dk,dkw->dw", np.bitwise_count(chain.packed).sum(axis=2), chain.weights)
@@ -63,30 +63,30 @@ class Features:
         )
 
 
-def align(chains: list[Draws], eligible: Array, lead: int) -> Features:
-    """The first `lead` columns, bias included, have fixed labels. The others are matched."""
+def align(chains: list[Draws], eligible: Array, n_fixed: int) -> Features:
+    """Match features across draws. The first `n_fixed` columns, bias included, stay in place."""
     best, n_rows = max(chains, key=lambda chain: chain.score), len(eligible)
     reference = best.z(len(best) - 1, n_rows)[:, 1:].astype(float)
     reference = reference[
-        :, (reference.sum(axis=0) > 0) | (np.arange(1, best.packed.shape[1]) < lead)
+        :, (reference.sum(axis=0) > 0) | (np.arange(1, best.packed.shape[1]) < n_fixed)
     ]
-    own = _match([best], reference, eligible, lead)
+    own = _match([best], reference, eligible, n_fixed)
     stable = (own.presence[0] >= 0.5) & (own.membership.sum(axis=0) > _LEAST_HOLDERS)
-    stable[: lead - 1] = True
-    features = _match(chains, own.membership[:, stable], eligible, lead)
+    stable[: n_fixed - 1] = True
+    features = _match(chains, own.membership[:, stable], eligible, n_fixed)
     # A handful of rows can look alike by chance, so a small feature must be in nearly every draw.
     least = np.where(features.membership.sum(axis=0) < _FEW_HOLDERS, 0.95, 1e-9)
     features = features.select(np.flatnonzero(features.presence.mean(axis=0) >= least))
     share = features.membership.mean(axis=0)
-    fixed = np.arange(len(share)) < lead - 1
-    flip = _wrong_way_round(features, chains) & (lead == 1) & eligible.all()
+    fixed = np.arange(len(share)) < n_fixed - 1
+    flip = _wrong_way_round(features, chains) & (n_fixed == 1) & eligible.all()
     size = np.where(fixed, np.inf, np.abs(flip - share))
     return features.select(np.argsort(-size, kind="stable"), flip)
 
 
-def _match(chains: list[Draws], reference: Array, eligible: Array, lead: int) -> Features:
-    # Beside a free bias a complement is the same feature. Beside a frozen one it is not.
-    centred = lead == 1 and eligible.all()
+def _match(chains: list[Draws], reference: Array, eligible: Array, n_fixed: int) -> Features:
+    # A feature and its complement are equivalent if the bias is free, but not if it is frozen.
+    centred = n_fixed == 1 and eligible.all()
 
     def unit(z: Array) -> Array:
         z = z - z.mean(axis=0) if centred else z
@@ -94,17 +94,17 @@ def _match(chains: list[Draws], reference: Array, eligible: Array, lead: int) ->
 
     shape = len(chains), len(chains[0]), reference.shape[1]
     features = Features(np.zeros_like(reference), np.zeros(shape, int), np.zeros(shape, bool))
-    features.columns[..., : lead - 1] = np.arange(1, lead)
-    target = unit(reference[:, lead - 1 :])
+    features.columns[..., : n_fixed - 1] = np.arange(1, n_fixed)
+    target = unit(reference[:, n_fixed - 1 :])
     for c, d in np.ndindex(shape[:2]):
         z = chains[c].z(d, len(reference))
-        correlation = target.T @ unit(z[:, lead:].astype(float))
+        correlation = target.T @ unit(z[:, n_fixed:].astype(float))
         ours, theirs = linear_sum_assignment(-np.abs(correlation))
         found = correlation[ours, theirs]
-        features.columns[c, d, lead - 1 + ours] = (lead + theirs) * (
+        features.columns[c, d, n_fixed - 1 + ours] = (n_fixed + theirs) * (
             np.abs(found) > _LEAST_CORRELATION
         )
-        features.flipped[c, d, lead - 1 + ours] = found < 0
+        features.flipped[c, d, n_fixed - 1 + ours] = found < 0
         present = features.columns[c, d] > 0
         features.membership[:, present] += features.aligned(z, c, d)[:, present]
     features.membership[:] /= np.maximum((features.columns > 0).sum(axis=(0, 1)), 1)
@@ -112,7 +112,10 @@ def _match(chains: list[Draws], reference: Array, eligible: Array, lead: int) ->
 
 
 def _wrong_way_round(features: Features, chains: list[Draws]) -> Array:
-    """The minority holds a feature. If it is too close to call, the feature raises its columns."""
+    """Which features to complement, so that a minority of the rows holds each.
+
+    A feature that about half of the rows hold is oriented so that its weights are positive.
+    """
     share, n_rows = features.membership.mean(axis=0), len(features.membership)
     cubes = features.mean_weights(chains) ** 3
     direction = cubes.sum(axis=1) / np.abs(cubes).sum(axis=1)

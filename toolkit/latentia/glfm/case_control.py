@@ -12,8 +12,8 @@ from latentia.glfm.chains import run_chains
 from latentia.glfm.model import Model
 from latentia.glfm.posterior import Posterior
 from latentia.glfm.predict import new_rows
-from latentia.glfm.sampler.collapsed import regression_of
-from latentia.glfm.start import first_state, mean_field_bound, settle
+from latentia.glfm.sampler.collapsed import fit_of
+from latentia.glfm.start import burn_in, initial_state, mean_field_bound
 from latentia.sampling.jobs import Schedule
 
 
@@ -24,7 +24,7 @@ def fit_two_stages(
     first, between, second, last = np.random.SeedSequence(seed).spawn(4)
     model = Model.plain(rows.subset(~treated), prior)
     chains = run_chains(model, schedule, first)
-    controls = Posterior(chains, align(chains, model.eligible, model.lead))
+    controls = Posterior(chains, align(chains, model.eligible, model.n_fixed))
 
     membership = np.ones((len(treated), 1 + controls.features.membership.shape[1]))
     membership[~treated, 1:] = controls.features.membership
@@ -35,7 +35,7 @@ def fit_two_stages(
     blocks = [replace(block, parameters=own) for block, own in zip(rows.blocks, best, strict=True)]
     model = Model(Rows(blocks, rows.cells), prior, treated, controls.features.with_bias(chains))
     chains = run_chains(model, schedule, second, membership > 0.5)
-    features = align(chains, treated, model.lead)
+    features = align(chains, treated, model.n_fixed)
     needed = _needed(model, features.membership, np.random.default_rng(last))
     return Posterior(chains, features.select(needed)), controls
 
@@ -50,17 +50,17 @@ def _needed(model: Model, membership: Array, rng: np.random.Generator) -> Array:
     free, z = Model.plain(model.rows, model.prior), np.insert(membership, 0, 1, axis=1)
     columns = np.flatnonzero(z.sum(axis=0) > 0.5)
     held = rng.random(z.shape) < z
-    state = first_state(free, rng, held[:, held.any(axis=0)])
-    settle(free, state, rng, 20)
-    regression, n, n_treated = regression_of(free, state), len(z), model.eligible.sum()
+    state = initial_state(free, rng, held[:, held.any(axis=0)])
+    burn_in(free, state, rng, 20)
+    fit, n, n_treated = fit_of(free, state), len(z), model.eligible.sum()
 
     def bound(kept: Array) -> float:
-        holders = z[:, kept[kept >= model.lead]].sum(axis=0)
+        holders = z[:, kept[kept >= model.n_fixed]].sum(axis=0)
         smaller_buffet = betaln(holders, n_treated - holders + 1) - betaln(holders, n - holders + 1)
-        return mean_field_bound(regression.fit(z[:, kept], soft=True)) + smaller_buffet.sum()
+        return mean_field_bound(fit.with_features(z[:, kept], soft=True)) + smaller_buffet.sum()
 
-    while trials := [columns[columns != k] for k in columns if k >= model.lead]:
+    while trials := [columns[columns != k] for k in columns if k >= model.n_fixed]:
         if bound(best := max(trials, key=bound)) < bound(columns):
             break
         columns = best
-    return np.union1d(np.arange(1, model.lead), columns[1:]) - 1
+    return np.union1d(np.arange(1, model.n_fixed), columns[1:]) - 1

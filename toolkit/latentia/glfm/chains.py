@@ -9,10 +9,9 @@ import numpy as np
 from latentia.contracts import Array, FitError, Parameters
 from latentia.contracts.limits import require_memory
 from latentia.glfm.model import Model, State
-from latentia.glfm.sampler.collapsed import evidence_of
-from latentia.glfm.sampler.sums import sums_of
+from latentia.glfm.sampler.collapsed import weight_posterior
 from latentia.glfm.sampler.sweep import sweep
-from latentia.glfm.start import first_state, search
+from latentia.glfm.start import initial_state, search
 from latentia.sampling.jobs import Schedule, Watch, job_count, kept_sweeps, run_jobs
 
 NOTABLE_SHARE = 0.03
@@ -31,7 +30,7 @@ class Draws:
     traces: dict[str, Array]
     """Quantities that do not depend on the features' labels."""
     score: float
-    """About the log posterior of z, for ranking chains."""
+    """An approximate log posterior of z, by which chains are ranked."""
 
     def __len__(self) -> int:
         return len(self.sd)
@@ -53,7 +52,7 @@ def _job_count(shape: tuple[int, ...], schedule: Schedule) -> int:
 
 
 def check_size(shape: tuple[int, ...], schedule: Schedule) -> None:
-    """Of the table before it is read, and again of its latent columns."""
+    """Refuse a fit that would not fit in memory, given the shape of its table or latent values."""
     (n_rows, width), n_jobs = shape, _job_count(shape, schedule)
     cells = n_rows * width * (4 + 6 * n_jobs) + 3 * n_jobs * min(shape) ** 2
     require_memory(8 * cells, f"Fitting {n_rows:,} × {width:,}", "Use fewer rows, columns or jobs.")
@@ -73,7 +72,7 @@ def _chain(
     model: Model, z: Array | None, n_sweeps: int, stream: np.random.SeedSequence, watch: Watch
 ) -> Draws:
     rng = np.random.Generator(np.random.SFC64(stream))  # the quickest of NumPy's
-    state = first_state(model, rng, z)
+    state = initial_state(model, rng, z)
     search(model, state, rng, watch.check)
     return sample(model, state, n_sweeps, rng, watch.step)
 
@@ -99,7 +98,7 @@ def sample(
             traces.append(_summaries(state))
     if not np.isfinite([list(trace.values()) for trace in traces]).all():
         raise FitError("The sampler's state is no longer finite. Check any plugins of your own.")
-    fit = evidence_of(model, state)
+    fit = weight_posterior(model, state)
     likelihood = model.rows.log_likelihood(state.parameters, state.z @ state.weights, state.sd)
     return Draws(
         _padded(packed),
@@ -112,12 +111,13 @@ def sample(
 
 
 def _summaries(state: State) -> dict[str, float]:
-    together = sums_of(state.z, state.latent, state.weights, np.arange(state.z.shape[1]), False)[0]
-    shares = together.diagonal() / len(state.z)
-    covariance = together / len(state.z) - np.outer(shares, shares)
+    z = state.z.astype(float)
+    gram = z.T @ z
+    shares = gram.diagonal() / len(z)
+    covariance = gram / len(z) - np.outer(shares, shares)
     signal = np.einsum("kd,kd->d", state.weights, covariance @ state.weights)
     return {
-        # R-hat has no scale, so a lone outlier's feature or one row's flip must not count here.
+        # R-hat would flag even tiny differences, so rare features and small changes are ignored.
         "n_features": int((np.minimum(shares, 1 - shares) > NOTABLE_SHARE).sum()),
         "alpha": state.alpha,
         "membership_variance": round(float(covariance.trace()), 2),

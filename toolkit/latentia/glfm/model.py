@@ -9,9 +9,9 @@ from latentia.contracts import Array, Parameters, Plugin, Prior
 from latentia.encoding.rows import Rows
 
 NOISE_SHAPE, NOISE_RATE = 1.0, 1.0
-"""σ² is inverse gamma. Equal values leave log σ² no pull at 1, a column's whole spread. A pull
-toward less noise, summed over many columns, would pay for features that are not there."""
-SPREAD_SHAPE, SPREAD_RATE = 2.0, 1.0
+"""σ² is inverse gamma. With equal values the prior of log σ² peaks at σ² = 1, a column's total
+variance. A prior that favoured less noise would, over many columns, create false features."""
+WEIGHT_VARIANCE_SHAPE, WEIGHT_VARIANCE_RATE = 2.0, 1.0
 """s², the variance of Gaussian weights over σ², is inverse gamma."""
 BIAS_VARIANCE = 10.0
 ALPHA_SHAPE, ALPHA_RATE = 1.0, 1.0
@@ -40,14 +40,14 @@ class Model:
         return np.flatnonzero(self.eligible)
 
     @cached_property
-    def seen_first(self) -> tuple[Array, Array]:
+    def observed_first(self) -> tuple[Array, Array]:
         """Each row's latent columns, with the observed ones first, and how many those are."""
         observed = self.rows.observed
         return np.argsort(~observed, axis=1, kind="stable").astype(np.uint32), observed.sum(axis=1)
 
     @property
-    def lead(self) -> int:
-        """The columns of z, bias included, that are never born, merged or dropped."""
+    def n_fixed(self) -> int:
+        """How many leading columns of z, bias included, are never added, merged or dropped."""
         return max(len(self.frozen), 1)
 
 
@@ -61,6 +61,6 @@ class State:
     latent: Array
     parameters: list[Parameters]
     alpha: float = 1.0
-    spread: float = 1.0
+    weight_variance: float = 1.0
     log_odds: Array = field(default_factory=lambda: np.zeros(1))
-    """Of the slab, for each column of z. Only a prior that is not Gaussian uses it."""
+    """The slab's log odds for each column of z. Only a prior that is not Gaussian uses it."""

@@ -1,7 +1,7 @@
 """Start values: a greedy search over whole features, with sweeps between its rounds.
 
-The search holds each membership as a probability and climbs the mean-field bound, which, unlike
-the posterior of one draw of z, does not punish a feature for being uncertain.
+The search treats each membership as a probability and maximises the mean-field bound (the ELBO).
+Unlike the posterior of one draw of z, that does not penalise a feature for being uncertain.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,8 +10,8 @@ import numpy as np
 
 from latentia.contracts import Array
 from latentia.glfm.model import Model, State
-from latentia.glfm.sampler.collapsed import Fit, evidence_of, fit_of, set_open_columns
-from latentia.glfm.sampler.sweep import finish_sweep, sweep
+from latentia.glfm.sampler.collapsed import Fit, fit_of, set_open_columns
+from latentia.glfm.sampler.sweep import sweep, update_given_features
 from latentia.numerics.spectrum import clear_components
 
 _MOST_ROUNDS = 10
@@ -24,8 +24,8 @@ _Edit = tuple[list[int], list[Array]]
 """The columns to drop, and those to add."""
 
 
-def first_state(model: Model, rng: np.random.Generator, z: Array | None = None) -> State:
-    """With these columns of z, or the bias alone, and latent values that match the data."""
+def initial_state(model: Model, rng: np.random.Generator, z: Array | None = None) -> State:
+    """A state with this z, or with the bias alone, whose latent values agree with the data."""
     rows = model.rows
     n_rows, width = rows.observed.shape
     z = np.ones((n_rows, 1), np.uint8) if z is None else z.astype(np.uint8, order="C")
@@ -34,38 +34,42 @@ def first_state(model: Model, rng: np.random.Generator, z: Array | None = None) 
     parameters = [block.parameters for block in rows.blocks]
     state = State(z, weights, np.ones(width), np.zeros((n_rows, width)), parameters)
     rows.draw_latent(state.latent, parameters, z @ weights, state.sd, rng)
-    settle(model, state, rng)
+    burn_in(model, state, rng)
     return state
 
 
-def settle(model: Model, state: State, rng: np.random.Generator, count: int = 4) -> None:
-    """Let weights and latent values catch up with z."""
+def burn_in(model: Model, state: State, rng: np.random.Generator, count: int = 4) -> None:
+    """Update all but z a few times, so that the weights and latent values suit it."""
     for _ in range(count):
-        finish_sweep(model, state, evidence_of(model, state), rng, True)
+        update_given_features(model, state, rng, collapse=True)
 
 
 def search(
     model: Model, state: State, rng: np.random.Generator, on_step: Callable[[], object]
 ) -> None:
-    """Stop once a round has changed nothing."""
+    """Prune and add features in rounds, until a round changes nothing."""
     for index in range(_MOST_ROUNDS):
-        before = _climb(fit_of(model, state), 3)
+        before = _coordinate_ascent(fit_of(model, state), 3)
         fit = _pruned(before, on_step)
         births = _births(fit, rng)
-        # Together, independent features help each other. Singly, they escape bad company.
+        # Try all new features together, then the first few alone, in case a bad one hid their gain.
         for trial in [births] + [[birth] for birth in births[:3]] * (len(births) > 1):
-            grown = _pruned(_climb(fit.edited([], trial, soft=True), 8), on_step) if trial else fit
+            grown = (
+                _pruned(_coordinate_ascent(fit.edited([], trial, soft=True), 8), on_step)
+                if trial
+                else fit
+            )
             if mean_field_bound(grown) > mean_field_bound(fit) + 1:
                 fit = grown
                 break
         z = rng.random(fit.z.shape) < fit.z
         set_open_columns(model, state, z[:, z.any(axis=0)])
-        settle(model, state, rng, 2)
+        burn_in(model, state, rng, 2)
         for _ in range(_SWEEPS_A_ROUND):
             sweep(model, state, rng, collapse=True)
             on_step()
         sizes = {int((each.counts > 0.01 * len(z)).sum()) for each in (fit, before)}
-        # One draw of labels' latent values can hide a weak feature, so an empty fit tries longer.
+        # One draw of the latent values can hide a weak feature, so an empty fit gets more rounds.
         if (
             index >= (1 if len(fit.counts) > fit.regression.n_bias else _ROUNDS_IF_EMPTY)
             and len(sizes) == 1
@@ -82,7 +86,7 @@ def _precision(fit: Fit) -> Array:
     return np.where(fit.regression.free_noise, fit.noise_shape / fit.noise_rate, 1.0)
 
 
-def _climb(fit: Fit, steps: int) -> Fit:
+def _coordinate_ascent(fit: Fit, steps: int) -> Fit:
     """Mean-field updates, which also drop the features that have emptied."""
     given = fit.regression
     for _ in range(steps if len(fit.counts) > given.n_bias else 0):
@@ -90,14 +94,14 @@ def _climb(fit: Fit, steps: int) -> Fit:
         weighted = mean * _precision(fit)
         overlap = weighted @ mean.T + mean.shape[1] * fit.root.T @ fit.root
         odds = np.log(fit.counts / (z.shape[1] + 1 - fit.counts)) - overlap.diagonal() / 2
-        pull = weighted @ given.target.T
-        pull += odds[:, None]
+        log_odds = weighted @ fit.target.T
+        log_odds += odds[:, None]
         np.fill_diagonal(overlap, 0)
         for k in range(given.n_bias, len(z)):
             # The limits keep products clear of overflow, and of slow subnormal numbers.
-            z[k] = 1 / (1 + np.exp((overlap[k] @ z - pull[k]).clip(-50, 50)))
+            z[k] = 1 / (1 + np.exp((overlap[k] @ z - log_odds[k]).clip(-50, 50)))
         held = z.sum(axis=1) > 0.5
-        fit = given.fit((z if held.all() else z[held]).T, soft=True)
+        fit = fit.with_features((z if held.all() else z[held]).T, soft=True)
     return fit
 
 
@@ -137,15 +141,15 @@ def _bounds(fit: Fit, edits: list[_Edit]) -> Array:
 
 
 def _pruned(fit: Fit, on_step: Callable[[], object]) -> Fit:
-    """Take the edits that raise the bound. A first look ranks them, and the best few climb."""
+    """Apply edits while they raise the bound. Only the most promising few are optimised."""
     while True:
         on_step()
         edits = [edit for edit in _edits(fit) if all(column.sum() > 0.5 for column in edit[1])]
         edits = [edits[index] for index in np.argsort(-_bounds(fit, edits), kind="stable")]
-        # Climbing can lower the bound a little, and edits that only undid that would never end.
-        least = max(mean_field_bound(fit), mean_field_bound(_climb(fit, 2))) + 0.1
+        # The updates can lower the bound a little. Edits that only undid that would loop forever.
+        least = max(mean_field_bound(fit), mean_field_bound(_coordinate_ascent(fit, 2))) + 0.1
         for dropped, added in edits[:_EDITS_TRIED]:
-            trial = _climb(fit.edited(dropped, added, soft=True), 3)
+            trial = _coordinate_ascent(fit.edited(dropped, added, soft=True), 3)
             if mean_field_bound(trial) > least:
                 fit = trial
                 break
@@ -154,8 +158,8 @@ def _pruned(fit: Fit, on_step: Callable[[], object]) -> Fit:
 
 
 def _births(fit: Fit, rng: np.random.Generator) -> list[Array]:
-    """Independent components of the residual that stand above its noise, each cut in two."""
-    residual = (fit.regression.target - fit.z @ fit.mean) * np.sqrt(_precision(fit))
+    """Candidate features: the residual's independent components above its noise, dichotomised."""
+    residual = (fit.target - fit.z @ fit.mean) * np.sqrt(_precision(fit))
     shift = residual.mean(axis=0)
     residual -= shift
     n, width = residual.shape
@@ -168,35 +172,35 @@ def _births(fit: Fit, rng: np.random.Generator) -> list[Array]:
     sources = vectors[:, : -count - 1 : -1]
     sources = residual @ sources if tall else sources
     sources = sources / np.maximum(sources.std(axis=0), 1e-12)
-    births = [_cut(source) for source in _unmix(sources, rng).T]
+    births = [_dichotomised(source) for source in _fast_ica(sources, rng).T]
     if n * shift @ shift > 3 * width:  # under a frozen bias, all customers may share a shift
         births.append(np.full(n, 0.9))
     return [birth for birth in births if birth.sum() > 0.5]
 
 
-def _unmix(sources: Array, rng: np.random.Generator) -> Array:
+def _fast_ica(sources: Array, rng: np.random.Generator) -> Array:
     """FastICA on Hyvärinen's bounded measures of skew and peakedness.
 
-    A two-valued source always has one of them. Raw moments would chase outlying rows.
+    A two-valued source always has one of them. Raw moments would be dominated by outliers.
     """
     count = sources.shape[1]
-    turn = np.linalg.qr(rng.standard_normal((count, count))).Q
+    rotation = np.linalg.qr(rng.standard_normal((count, count))).Q
     for _ in range(40 if count > 1 else 0):
-        y = sources @ turn
+        y = sources @ rotation
         squares = y * y
-        bell = np.exp(-squares / 2)
-        skew, peak = 7.4 * (y * bell).mean(axis=0), 33.7 * (bell.mean(axis=0) - 0.5**0.5)
-        slope = bell * ((1 - squares) * skew - y * peak)
-        curvature = bell * ((squares - 3) * y * skew + (squares - 1) * peak)
-        gradient = sources.T @ slope / len(y) - turn * curvature.mean(axis=0)
+        gaussian = np.exp(-squares / 2)
+        skew, peak = 7.4 * (y * gaussian).mean(axis=0), 33.7 * (gaussian.mean(axis=0) - 0.5**0.5)
+        slope = gaussian * ((1 - squares) * skew - y * peak)
+        curvature = gaussian * ((squares - 3) * y * skew + (squares - 1) * peak)
+        gradient = sources.T @ slope / len(y) - rotation * curvature.mean(axis=0)
         left, _, right = np.linalg.svd(gradient)
-        previous, turn = turn, left @ right
-        if np.abs((previous * turn).sum(axis=0)).min() > 0.9995:
+        previous, rotation = rotation, left @ right
+        if np.abs((previous * rotation).sum(axis=0)).min() > 0.9995:
             break
-    return sources @ turn
+    return sources @ rotation
 
 
-def _cut(source: Array) -> Array:
+def _dichotomised(source: Array) -> Array:
     """The smaller side of the best split into two groups."""
     ordered, n = np.sort(source), len(source)
     sizes = np.arange(1, n)

@@ -27,3 +27,13 @@ def kernel(function: Callable[..., Any]) -> Any:
 def inlined(function: Callable[..., Any]) -> Any:
     """For a helper in a hot loop, where a call would count references to its arguments."""
     return numba.njit(inline="always", **_OPTIONS)(function)
+
+
+def subroutine(function: Callable[..., Any]) -> Any:
+    """For a step of a kernel that takes many arrays, but neither creates nor returns any.
+
+    It is compiled without reference counting and inlined by LLVM, so that calling it costs nothing.
+    """
+    return numba.njit(
+        _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS
+    )(function)

@@ -23,7 +23,7 @@ _CELLS_A_PASS = 1024  # stay in the cache from one loop to the next
 _KNOTS = np.arange(-_REACH, _REACH + 0.001, 1 / _KNOTS_A_UNIT)
 _CDF = np.column_stack([ndtr(_KNOTS), np.exp(-(_KNOTS**2) / 2) / math.sqrt(2 * math.pi)])
 
-# A share's knot is named by the leading bits of its float: 64 knots for each power of two.
+# The leading bits of a probability's float index its knot: 64 knots for each power of two.
 _LEAST_SHARE, _DROPPED_BITS = 2.0**-70, 46
 _FIRST, _LAST = np.array([_LEAST_SHARE, 0.5]).view(np.int64) >> _DROPPED_BITS
 _SHARES = ((2 * np.arange(_FIRST, _LAST + 1) + 1) << (_DROPPED_BITS - 1)).view(float)
@@ -82,7 +82,7 @@ def quantiles_between(lower: Array, upper: Array, mean: Array, sd: Array, seed: 
 
 @kernel
 def _quantiles(lower: Array, upper: Array, mean: Array, sd: Array, seed: int) -> Array:
-    """Of vectors. `sd` is repeated for as long as is needed."""
+    """The same for vectors. `sd` is recycled to the length of the others."""
     result, repeated = np.empty(len(mean)), np.empty(min(len(mean), len(sd) + _CELLS_A_PASS))
     place = 0
     for i in range(len(repeated)):
@@ -97,7 +97,7 @@ def _quantiles(lower: Array, upper: Array, mean: Array, sd: Array, seed: int) ->
 def _fill(
     x: Array, lower: Array, upper: Array, mean: Array, sd: Array, seed: int, first: int
 ) -> None:
-    """An interval on the right is mirrored, as Φ is precise on the left."""
+    """Write quantiles into x. An interval on the right is mirrored, as Φ is precise on the left."""
     any_closed = any_far = False
     for i in range(len(x)):
         any_closed |= (lower[i] > -np.inf) & (upper[i] < np.inf) & (lower[i] != upper[i])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
 from latentia.numerics.jit import inlined, kernel
-from latentia.numerics.lanes import look_up
+from latentia.numerics.lanes import look_up, maximum, minimum
 
 Array = NDArray[Any]
 
@@ -23,12 +23,12 @@ _KNOTS = np.arange(_LEFT_END * _KNOTS_A_UNIT, _REACH * _KNOTS_A_UNIT + 1) / _KNO
 _LOG_MASS = log_ndtr(_KNOTS)
 _RATIO = np.exp(-(_KNOTS**2) / 2 - _LOG_MASS) / _ROOT_2_PI
 """log Φ and φ/Φ. Their Taylor series from the nearest knot are five times quicker than erfc."""
-_WHOLE = 1.5 * 2.0**52  # adding this leaves no fraction
+_WHOLE = 1.5 * 2.0**52  # adding and subtracting this rounds to a whole number
 
 
 @kernel
 def mills(x: float) -> float:
-    """The upper tail over the density, for x ≥ 0."""
+    """Mills' ratio, the upper tail over the density, for x ≥ 0."""
     if x < 25:
         return math.erfc(x / _ROOT_2) * math.exp(x * x / 2) * _ROOT_2_PI / 2
     return 1 / (x + 1 / (x + 2 / (x + 3 / (x + 4 / (x + 5 / x)))))
@@ -55,8 +55,8 @@ def _below(x: float) -> tuple[float, float]:
 @inlined
 def lanes_below(x: Any) -> tuple[Any, Any]:
     """The same for lanes. Far to the left it is only extrapolated."""
-    x = min(x, _REACH)
-    knot = max((x - _LEFT_END) * _KNOTS_A_UNIT, 0.0) + _WHOLE - _WHOLE
+    x = minimum(x, _REACH)
+    knot = maximum((x - _LEFT_END) * _KNOTS_A_UNIT, 0.0) + _WHOLE - _WHOLE
     return _series(x, knot, look_up(_LOG_MASS, knot), look_up(_RATIO, knot))
 
 

@@ -1,7 +1,7 @@
 """Uniform numbers for kernels: SplitMix64, seeded from a NumPy generator.
 
-They need no order, so they come a vector at a time. A seed is also far cheaper to pass to a kernel
-than a generator is.
+Each depends only on the seed and its index, so loops over them vectorise. A seed is also far
+cheaper to pass to a kernel than a generator is.
 """
 
 import numpy as np

@@ -70,7 +70,7 @@ def _steady_membership(model: Model, chains: list[Draws]) -> Array:
 
     The share of draws that hold it is noisy enough for the seed to move a p-value by a fifth.
     """
-    features = align(chains, model.eligible, model.lead)
+    features = align(chains, model.eligible, model.n_fixed)
     z, weights = features.membership, features.with_bias(chains)
     sd = np.mean([chain.sd for chain in chains], axis=(0, 1))
     parameters = mean_parameters([c.parameters_at(d) for c in chains for d in range(len(c))])

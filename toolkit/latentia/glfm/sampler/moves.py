@@ -7,7 +7,9 @@ import numpy as np
 from latentia.glfm.sampler.collapsed import Fit
 
 
-def _choose(fit: Fit, proposal: Fit, log_correction: float, rng: np.random.Generator) -> Fit:
+def _accept_or_reject(
+    fit: Fit, proposal: Fit, log_correction: float, rng: np.random.Generator
+) -> Fit:
     gain = proposal.log_posterior - fit.log_posterior + log_correction
     return proposal if gain > -rng.standard_exponential() else fit
 
@@ -23,7 +25,7 @@ def complement(fit: Fit, rng: np.random.Generator) -> Fit:
     chosen = _pick(fit, 1, rng)
     if not chosen or fit.counts[chosen[0]] == len(fit.z):
         return fit
-    return _choose(fit, fit.edited(chosen, [1 - fit.z[:, chosen[0]]]), 0.0, rng)
+    return _accept_or_reject(fit, fit.edited(chosen, [1 - fit.z[:, chosen[0]]]), 0.0, rng)
 
 
 def toggle(fit: Fit, rng: np.random.Generator) -> Fit:
@@ -32,35 +34,39 @@ def toggle(fit: Fit, rng: np.random.Generator) -> Fit:
     if len(chosen) < 2:
         return fit
     column = np.abs(fit.z[:, chosen[0]] - fit.z[:, chosen[1]])
-    return _choose(fit, fit.edited(chosen[:1], [column]), 0.0, rng) if column.any() else fit
+    return (
+        _accept_or_reject(fit, fit.edited(chosen[:1], [column]), 0.0, rng) if column.any() else fit
+    )
 
 
 def _log_allocation(first: float, second: float, union: float) -> float:
-    """The chance that a split gives these holders: Dirichlet–multinomial on one, other or both."""
+    """The log probability of a split, in which each holder gets one feature, the other or both."""
     sizes = (union - second, union - first, first + second - union)
     return math.log(2) + sum(math.lgamma(size + 1) for size in sizes) - math.lgamma(union + 3)
 
 
 def split_or_merge(fit: Fit, rng: np.random.Generator) -> Fit:
-    """Merge two features into their union, or deal one feature's holders out between two."""
+    """Merge two features into their union, or divide one feature's holders between two."""
     count = fit.z.shape[1] - fit.regression.n_bias
     if rng.random() < 0.5:
         chosen = _pick(fit, 2, rng)
         if len(chosen) < 2:
             return fit
         union = np.maximum(fit.z[:, chosen[0]], fit.z[:, chosen[1]])
-        back = _log_allocation(fit.counts[chosen[0]], fit.counts[chosen[1]], union.sum())
-        return _choose(fit, fit.edited(chosen, [union]), back + math.log(count), rng)
+        backward = _log_allocation(fit.counts[chosen[0]], fit.counts[chosen[1]], union.sum())
+        return _accept_or_reject(fit, fit.edited(chosen, [union]), backward + math.log(count), rng)
     if not count:
         return fit
     chosen = _pick(fit, 1, rng)
-    whole, dealt = fit.z[:, chosen[0]], rng.random(len(fit.z))
+    whole, uniform = fit.z[:, chosen[0]], rng.random(len(fit.z))
     low, high = np.sort(rng.random(2))
-    first, second = whole * (dealt < high), whole * (dealt >= low)
+    first, second = whole * (uniform < high), whole * (uniform >= low)
     if not (first.any() and second.any()):
         return fit
-    forth = _log_allocation(first.sum(), second.sum(), fit.counts[chosen[0]])
-    return _choose(fit, fit.edited(chosen, [first, second]), -forth - math.log(count + 1), rng)
+    forward = _log_allocation(first.sum(), second.sum(), fit.counts[chosen[0]])
+    return _accept_or_reject(
+        fit, fit.edited(chosen, [first, second]), -forward - math.log(count + 1), rng
+    )
 
 
 MOVES = (complement, toggle, split_or_merge)
