@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.polynomial.legendre import leggauss
+from scipy.special import log_ndtr
 
 import latentia as lt
 from latentia.contracts import Cells
@@ -10,6 +12,7 @@ from latentia.encoding.rows import Rows
 from latentia.encoding.schema import learn_schema
 from latentia.numerics import chunks
 from latentia.testing import check_likelihood
+from latentia_plugins.likelihoods import categorical_kernel
 from latentia_plugins.likelihoods.count import Count
 from latentia_plugins.likelihoods.positive import Positive
 
@@ -58,3 +61,42 @@ def test_a_long_table_is_drawn_in_pieces_that_each_keep_their_own_cells(monkeypa
     moved = rows.draw_latent(latent, rows.parameters, mean, sd, rng, update=True)
     for decoded, block in zip(rows.decode(latent, moved), cells, strict=True):
         np.testing.assert_allclose(decoded, block.values)
+
+
+def test_a_long_table_keeps_one_encoding_and_has_the_moments_of_a_short_one(monkeypatch):
+    schema, cells = learn_schema(lt.simulate_table(100, 6, random_state=0).table)
+    rng = np.random.default_rng(0)
+    mean, sd = rng.normal(size=(100, 7)), rng.uniform(0.5, 2, (100, 7))
+    short, long = Rows(schema.blocks, cells), Rows(schema.blocks, cells)
+    expected = short.moments(short.parameters, mean, sd)
+    monkeypatch.setattr(chunks, "_CHUNK_CELLS", 100)
+    for update in (False, True):
+        long.draw_latent(mean.copy(), long.parameters, mean, sd, rng, update, gaps_drawn=update)
+    long.refit(long.parameters, mean, sd)
+    for found, wanted in zip(long.moments(long.parameters, mean, sd), expected, strict=True):
+        np.testing.assert_allclose(found, wanted)
+    assert len(long._split) > 1
+    for _, piece in long._split:
+        assert sorted([*long._encodings, *piece._encodings]) == list(range(6))
+
+
+@given(
+    st.lists(st.integers(1, 9), min_size=1, max_size=3),
+    st.sampled_from([8, 24, 40]),
+    st.integers(0, 2**32),
+)
+def test_the_compiled_categorical_moments_equal_the_plain_ones(widths, n_nodes, seed):
+    rng, widths = np.random.default_rng(seed), np.array(widths)
+    codes = rng.integers(-1, widths + 1, (3, len(widths)), dtype=np.int32)
+    arguments = codes, widths, rng.normal(0, 3, (3, widths.sum())), *leggauss(n_nodes)
+    with pytest.MonkeyPatch.context() as patch:
+        compiled = categorical_kernel.utility_moments(*arguments)
+        patch.setattr(categorical_kernel, "_exp", np.exp)
+        patch.setattr(categorical_kernel, "lanes_below", plain_normal_tail)
+        plain = categorical_kernel.utility_moments.py_func(*arguments)
+    for found, expected in zip(compiled, plain, strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def plain_normal_tail(x):
+    return log_ndtr(x), np.exp(-(x**2) / 2 - log_ndtr(x)) / np.sqrt(2 * np.pi)

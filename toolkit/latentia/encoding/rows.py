@@ -1,4 +1,4 @@
-"""Rows of a mixed table as both engines reach them: through their likelihoods, all at once."""
+"""The rows of a table of mixed types, with each likelihood's methods applied to its block."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -19,6 +19,9 @@ from latentia.contracts.likelihood import numerical_moments
 from latentia.encoding.schema import Block
 from latentia.numerics.chunks import chunks
 
+Mean = Array | tuple[Array, Array]
+"""A matrix, or its two factors, whose product is then formed a block at a time to save memory."""
+
 
 class _Part(NamedTuple):
     likelihood: Likelihood
@@ -28,18 +31,12 @@ class _Part(NamedTuple):
 
 
 class Rows:
-    """`mean` and `sd` cover the latent columns of all blocks. `parameters` has a set a block."""
+    """`mean` and `sd` cover the latent columns of all blocks. `parameters` has one item a block."""
 
     def __init__(self, blocks: list[Block], cells: list[Cells], size: Array | None = None) -> None:
         """`size` (n, 1) is each row's size factor."""
         self.blocks, self.cells, self.size = blocks, cells, size
-
-    @cached_property
-    def encoded(self) -> list[Any]:
-        return [
-            block.likelihood.encode(part, self._sized(block, block.parameters))
-            for block, part in zip(self.blocks, self.cells, strict=True)
-        ]
+        self._encodings: dict[int, Any] = {}
 
     @cached_property
     def observed(self) -> Array:
@@ -78,84 +75,115 @@ class Rows:
         for block, cells, own in zip(self.blocks, self.cells, parameters, strict=True):
             yield _Part(block.likelihood, block.span, cells, self._sized(block, own))
 
+    def _encode(self, index: int) -> Any:
+        block = self.blocks[index]
+        return block.likelihood.encode(self.cells[index], self._sized(block, block.parameters))
+
+    def _encoded(self, index: int) -> Any:
+        if index not in self._encodings:
+            self._encodings[index] = self._encode(index)
+        return self._encodings[index]
+
     @cached_property
-    def _exact(self) -> list[bool]:
-        parts = zip(self._parts(self.parameters), self.encoded, strict=True)
+    def _learning(self) -> list[bool]:
+        """Whether each block's parameters are learned in a fit, which takes all rows at once."""
         return [
-            isinstance(likelihood, IntervalLikelihood)
-            and bool(np.equal(*likelihood.ends(encoded, own))[~np.isnan(cells.values)].all())
-            for (likelihood, _, cells, own), encoded in parts
+            not block.likelihood.sized and _overrides(block.likelihood, "update", "refit")
+            for block in self.blocks
         ]
 
     @cached_property
-    def _moving(self) -> list[bool]:
-        """Whether each block has an `update` of its own."""
-        updates = [getattr(b.likelihood.update, "__func__", None) for b in self.blocks]
-        pairs = zip(updates, self.blocks, strict=True)
-        return [update is not Likelihood.update and not b.likelihood.sized for update, b in pairs]
+    def _split(self) -> list[tuple[slice, Rows]]:
+        """A long table in pieces that stay in the processor's cache. Empty for a short table."""
+        parts = list(chunks(len(self.cells[0].values), self.blocks[-1].span.stop))
+        return [(rows, self.subset(rows)) for rows in parts] if len(parts) > 1 else []
+
+    def _pieces(self, whole: bool = False) -> list[tuple[slice, Rows]]:
+        """A learning block keeps its encoding in the whole table, and any other in the pieces."""
+        return self._split if self._split and not whole else [(slice(None), self)]
 
     @cached_property
-    def _pieces(self) -> list[tuple[slice, Rows]]:
-        """Empty if all rows fit in one."""
-        parts = list(chunks(*self.observed.shape))
-        return [(rows, self.subset(rows)) for rows in parts] if len(parts) > 1 else []
+    def _exact(self) -> list[bool]:
+        """Whether each block's observed cells determine their latent values."""
+        return [
+            all(piece._is_exact(index) for _, piece in self._pieces(whole=learning))
+            for index, learning in enumerate(self._learning)
+        ]
+
+    def _is_exact(self, index: int) -> bool:
+        block = self.blocks[index]
+        if not isinstance(block.likelihood, IntervalLikelihood):
+            return False
+        ends = block.likelihood.ends(self._encoded(index), self._sized(block, block.parameters))
+        return bool(np.equal(*ends)[~np.isnan(self.cells[index].values)].all())
 
     def draw_latent(
         self,
         latent: Array,
         parameters: list[Parameters],
-        mean: Array | tuple[Array, Array],
+        mean: Mean,
         sd: Array,
         rng: np.random.Generator,
         update: bool = False,
         gaps_drawn: bool = False,
     ) -> list[Parameters]:
-        """Redraw `latent` in place. With `update`, the likelihoods' parameters move too.
+        """Redraw `latent` in place. With `update`, also draw the likelihoods' parameters.
 
-        A `mean` given as two factors is formed a block at a time, which spares a copy. With
-        `gaps_drawn`, a block whose other cells are all exact has nothing left to draw.
+        With `gaps_drawn`, a block whose observed cells are all exact has nothing left to draw.
         """
         result, every = list(parameters), range(len(self.blocks))
-        moving = [index for index in every if update and self._moving[index]]
-        still = [i for i in every if i not in moving and not (gaps_drawn and self._exact[i])]
-        # An update needs all rows at once. The other blocks go in pieces that stay in the cache.
-        work = [(rows, piece, still) for rows, piece in self._pieces or [(slice(None), self)]]
-        for rows, piece, chosen in [*work, (slice(None), self, moving)]:
-            if not chosen:
-                continue
-            left = mean[0][rows].astype(float) if isinstance(mean, tuple) else mean[rows]
-            for index in chosen:
-                block, encoded = self.blocks[index], piece.encoded[index]
-                own, span = piece._sized(block, parameters[index]), block.span
-                centre = left @ mean[1][:, span] if isinstance(mean, tuple) else left[:, span]
-                deviation = sd[span] if sd.ndim == 1 else sd[rows, span]
-                given, fresh = (np.ascontiguousarray(centre), deviation, rng), latent[rows, span]
-                if not (gaps_drawn and self._exact[index]):
-                    fresh = block.likelihood.draw_latent(encoded, own, fresh, *given)
-                if chosen is moving:
-                    result[index], fresh = block.likelihood.update(encoded, own, fresh, *given)
-                latent[rows, span] = fresh
+        drawn = [index for index in every if not (gaps_drawn and self._exact[index])]
+        updated = [index for index in every if update and self._learning[index]]
+        by_piece = [index for index in drawn if index not in updated]
+        for rows, piece in self._pieces():
+            for index, block, *normal in self._normals(by_piece, rows, mean, sd):
+                # The whole table holds a learning block's encoding, so a piece does not keep it.
+                passing = self._learning[index] and piece is not self
+                encoded = piece._encode(index) if passing else piece._encoded(index)
+                own, values = piece._sized(block, parameters[index]), latent[rows, block.span]
+                values[:] = block.likelihood.draw_latent(encoded, own, values, *normal, rng)
+        for index, block, *normal in self._normals(updated, slice(None), mean, sd):
+            given, values = (self._encoded(index), parameters[index]), latent[:, block.span]
+            if index in drawn:
+                values = block.likelihood.draw_latent(*given, values, *normal, rng)
+            result[index], values = block.likelihood.update(*given, values, *normal, rng)
+            latent[:, block.span] = values
         return result
+
+    def _normals(
+        self, indices: list[int], rows: slice, mean: Mean, sd: Array
+    ) -> Iterator[tuple[int, Block, Array, Array]]:
+        """Each of these blocks, with the mean and sd of its latent values in these rows."""
+        if not indices:
+            return
+        left = mean[0][rows].astype(float) if isinstance(mean, tuple) else mean[rows]
+        for index in indices:
+            span = self.blocks[index].span
+            centre = left @ mean[1][:, span] if isinstance(mean, tuple) else left[:, span]
+            yield index, self.blocks[index], np.ascontiguousarray(centre), _sd_of(sd, rows, span)
 
     def refit(self, parameters: list[Parameters], mean: Array, sd: Array) -> list[Parameters]:
         result = list(parameters)
         for index, (likelihood, span, _, own) in enumerate(self._parts(parameters)):
-            if not likelihood.sized:
+            if self._learning[index]:
                 result[index] = likelihood.refit(
-                    self.encoded[index], own, mean[:, span], sd[..., span]
+                    self._encoded(index), own, mean[:, span], sd[..., span]
                 )
         return result
 
     def moments(self, parameters: list[Parameters], mean: Array, sd: Array) -> LatentMoments:
         """With `log_mass` summed over each row."""
         result = LatentMoments(np.empty(mean.shape), np.empty(mean.shape), np.zeros(len(mean)))
-        for index, (likelihood, span, cells, own) in enumerate(self._parts(parameters)):
-            given = own, mean[:, span], sd[..., span]
-            found = likelihood.moments(self.encoded[index], *given) or numerical_moments(
-                likelihood, cells, *given
-            )
-            result.mean[:, span], result.variance[:, span] = found[:2]
-            result.log_mass[:] += np.einsum("nd->n", found.log_mass)
+        for index, block in enumerate(self.blocks):
+            likelihood, span = block.likelihood, block.span
+            for rows, piece in self._pieces(whole=self._learning[index]):
+                own = piece._sized(block, parameters[index])
+                given = own, mean[rows, span], _sd_of(sd, rows, span)
+                found = likelihood.moments(piece._encoded(index), *given) or numerical_moments(
+                    likelihood, piece.cells[index], *given
+                )
+                result.mean[rows, span], result.variance[rows, span] = found[:2]
+                result.log_mass[rows] += np.einsum("nd->n", found.log_mass)
         return result
 
     def log_likelihood(self, parameters: list[Parameters], mean: Array, sd: Array) -> Array:
@@ -171,13 +199,24 @@ class Rows:
         return [part.likelihood.decode(latent[:, part.span], part.parameters) for part in parts]
 
 
+def _overrides(likelihood: Likelihood, *methods: str) -> bool:
+    return any(
+        getattr(getattr(likelihood, name), "__func__", None) is not getattr(Likelihood, name)
+        for name in methods
+    )
+
+
+def _sd_of(sd: Array, rows: slice, span: slice) -> Array:
+    return sd[span] if sd.ndim == 1 else sd[rows, span]
+
+
 def seen_cells(x: Array, typed: Rows | None) -> Array:
-    """Of plain columns, then latent ones."""
+    """Which cells are observed: the plain columns, followed by the latent ones."""
     return ~np.isnan(x) if typed is None else np.hstack([~np.isnan(x), typed.observed])
 
 
 def mean_parameters(draws: list[list[Parameters]]) -> list[Parameters]:
-    """Each block's, over a sampler's draws. One that never moved keeps its exact value and type."""
+    """Each block's posterior mean. A parameter that never moved keeps its exact value and type."""
 
     def mean(values: list[Array]) -> Array:
         return values[0] if np.array_equal(values[0], values[-1]) else np.mean(values, axis=0)
