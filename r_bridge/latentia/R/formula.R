@@ -4,7 +4,9 @@ formula_arguments <- function(formula, data, args) {
   if (is.matrix(data)) data <- as.data.frame(data)
   if (!is.data.frame(data)) fail("data must be a data frame, with a row for each patient.")
   left <- outcome_columns(formula[[2]], data, environment(formula))
+  given <- names(data)
   for (name in names(left)) data[[name]] <- left[[name]]
+  names(data)[seq_along(given)] <- given # adding a column renames those whose names repeat
   terms <- formula_terms(formula[[3]])
   role <- function(name) unname(terms[names(terms) == name])
   behind <- setdiff(intersect(all.vars(formula[[2]]), names(data)), names(left))

@@ -49,7 +49,8 @@ adapt <- function(fit, newdata, ...) {
 #' @param fit A fit from [glfm()], or for `impute()` also from [bfr()].
 #' @param n How many tables.
 #' @param ... Any other option, such as `quantile`, or the `batch` of `newdata`; see [options_of()].
-#' @returns The table, with its classes and levels as they were, or a list of such tables.
+#' @returns The table, with its classes, levels and value labels as they were, or a list of such
+#'   tables.
 #' @examplesIf has_latentia()
 #' fit <- glfm(airquality, n_sweeps = 200)
 #' head(impute(fit))
@@ -137,8 +138,12 @@ subpopulations <- method("subpopulations")
 #' @param path A file name.
 #' @param kind Such as `"batches"` or `"outcome"`. The error for a wrong one lists them all.
 #' @param ... For `write_plot()`, the `columns` to show.
-#'   For `read_fit()`, the `plugins` written in R that the fit used. For `read_data()`,
-#'   `index = TRUE` if the first column holds the row names, and a workbook's `sheet`.
+#'   For `read_fit()`, the `plugins` written in R that the fit used. For `read_data()`:
+#'   * `index`: `TRUE` if the first column holds the row names, or the name of the column that does.
+#'   * `sheet`: one of a workbook's sheets, or of an XPT file's data sets.
+#'   * `encoding`: such as `"cp1252"`, for text that is not UTF-8.
+#'   * `labels`: the columns of labels or IDs, which keep their spelling.
+#'   * `missing`: further values that stand for a gap, as `c(999, -99)` or `list(age = 999)`.
 #' @returns The readers return a fit and a data frame, and the writers `path`, invisibly.
 #' @examplesIf has_latentia()
 #' fit <- bfr(simulate_studies(100, 60, n_factors = 3, n_batches = 0)$X)

@@ -19,7 +19,8 @@ sample_imputations(fit, n = NULL, newdata = NULL, ...)
 \item{n}{How many tables.}
 }
 \value{
-The table, with its classes and levels as they were, or a list of such tables.
+The table, with its classes, levels and value labels as they were, or a list of such
+tables.
 }
 \description{
 \code{impute()} gives each gap its predictive mean, its median if ordinal, or its likeliest label.

@@ -26,8 +26,14 @@ read_data(path, ...)
 \item{kind}{Such as \code{"batches"} or \code{"outcome"}. The error for a wrong one lists them all.}
 
 \item{...}{For \code{write_plot()}, the \code{columns} to show.
-For \code{read_fit()}, the \code{plugins} written in R that the fit used. For \code{read_data()},
-\code{index = TRUE} if the first column holds the row names, and a workbook's \code{sheet}.}
+For \code{read_fit()}, the \code{plugins} written in R that the fit used. For \code{read_data()}:
+\itemize{
+\item \code{index}: \code{TRUE} if the first column holds the row names, or the name of the column that does.
+\item \code{sheet}: one of a workbook's sheets, or of an XPT file's data sets.
+\item \code{encoding}: such as \code{"cp1252"}, for text that is not UTF-8.
+\item \code{labels}: the columns of labels or IDs, which keep their spelling.
+\item \code{missing}: further values that stand for a gap, as \code{c(999, -99)} or \code{list(age = 999)}.
+}}
 }
 \value{
 The readers return a fit and a data frame, and the writers \code{path}, invisibly.

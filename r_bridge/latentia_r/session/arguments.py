@@ -39,6 +39,9 @@ class FromR(Converter):
             values = self.vector_from_r(value, name.lstrip("."))
             whole = name == "batch" and values.dtype == float and all(map(float.is_integer, values))
             return values.astype(int) if whole else values
+        if name == "missing" and value.type != "list" and value.attribute("names"):
+            by_column = self.vector_from_r(value).groupby(level=0)  # c(age = 999, age = -99)
+            return {column: list(map(as_whole, codes)) for column, codes in by_column}
         option = self.from_r(value)
         if name in ("X", "trial", "batch") and isinstance(option, np.ndarray):
             option = pd.DataFrame(option, self.numbered(len(option)), copy=False)

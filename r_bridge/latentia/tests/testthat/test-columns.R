@@ -1,6 +1,3 @@
-skip_if_not_installed("haven")
-skip_if_not_installed("bit64")
-
 coded <- function(x, ...) {
   x <- factor(x)
   codes <- replace(as.numeric(x), is.na(x), 9)
@@ -81,4 +78,21 @@ test_that("long integers, scaled columns and Stata's months survive a fit and a 
   expect_false(is.na(filled$visits[1]))
   saveRDS(table, file <- withr::local_tempfile(fileext = ".rds"))
   expect_equal(read_data(file)$id, as.character(table$id))
+})
+
+test_that("a formula does not rename repeated columns", {
+  names(trial)[names(trial) == "m2"] <- "m1"
+  expect_refusal(search(Surv(outcome / 12, event) ~ ., trial), "More than one column is named 'm1'")
+})
+
+test_that("a data set, an encoding and times of day reach R from a file", {
+  path <- withr::local_tempfile(fileext = ".xpt")
+  seen <- structure(c(60, NA), format.sas = "TIME8")
+  haven::write_xpt(data.frame(word = c("Qt", "b"), seen), path, name = "DM")
+  bytes <- readBin(path, "raw", file.size(path))
+  writeBin(replace(bytes, grepRaw("Qt", bytes), as.raw(0xe9)), path)
+  expect_refusal(read_data(path), "encoding=")
+  table <- read_data(path, sheet = "DM", encoding = "latin1")
+  expect_equal(table$word, c("\u00e9t", "b"))
+  expect_equal(table$seen, as.difftime(c(60, NA), units = "secs"))
 })

@@ -13,11 +13,10 @@ test_that("R reaches every public function and method of Python", {
 })
 
 test_that("each function takes every option of its Python twin", {
-  inspect <- reticulate::import("inspect")
   offered <- catalogue$offered()
   for (name in getNamespaceExports("latentia")) {
     for (twin in offered[[as.list(python_names)[[name]] %||% name]]) {
-      parameters <- reticulate::iterate(inspect$signature(twin)$parameters$keys())
+      parameters <- reticulate::iterate(catalogue$signature(twin)$parameters$keys())
       formal <- names(formals(get(name)))
       expect_true("..." %in% formal || all(parameters %in% c("self", formal)), label = name)
     }

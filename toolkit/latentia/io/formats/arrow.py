@@ -36,10 +36,12 @@ def _refuse_options(path: Path, sheet: str | None, encoding: str | None) -> None
 
 
 def _to_pandas(table: pa.Table) -> pd.DataFrame:
-    for j, field in enumerate(table.schema):
-        if pa.types.is_decimal(field.type):
-            table = table.set_column(j, field.name, _from_decimals(table[j]))
-    exact = any(map(_would_round, table.columns))
+    exact = False
+    for j, kind in enumerate(table.schema.types):
+        if pa.types.is_decimal(kind):
+            table = table.set_column(j, table.field(j).name, _from_decimals(table[j]))
+        if not pa.types.is_floating(kind):
+            exact = exact or _would_round(table[j])
     return table.to_pandas(types_mapper=_NULLABLE.get if exact else None)
 
 

@@ -93,4 +93,4 @@ def _clock_times(seconds: Array) -> pd.Series:
     durations = pd.Series(as_durations(seconds))
     if ((seconds < 0) | (seconds >= _DAY)).any():
         return durations
-    return (pd.Timestamp(0, unit="s") + durations).dt.time
+    return (pd.Timestamp(0, unit="s") + durations).dt.time.where(durations.notna(), None)

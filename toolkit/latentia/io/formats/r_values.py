@@ -37,7 +37,7 @@ class RValue:
         return self.attributes[name].values if name in self.attributes else []
 
     def inherits(self, *names: str) -> bool:
-        return any(name in names for name in self.attribute("class"))
+        return not set(names).isdisjoint(self.attribute("class"))
 
     def having(self, attributes: dict[str, RValue]) -> RValue:
         return RValue(self.type, self.values, self.attributes | attributes)
@@ -87,6 +87,8 @@ def variable_from_r(value: RValue, name: str) -> Any:
 
 def column_from_r(value: RValue, name: str = "a vector") -> Any:
     """A NumPy or pandas array of one dimension. `name` is for messages."""
+    if value.type in VECTORS and not value.attributes:  # as most of a wide table's columns are
+        return _stored(value)
     if value.inherits("POSIXlt"):
         return _from_calendar(value)
     if value.type not in VECTORS or value.inherits(*_OPAQUE):
