@@ -63,7 +63,7 @@ def test_a_title_is_skipped_and_mentioned(read, title):
     [
         (CLEAN.encode("utf-16"), "UTF-16"),
         (CLEAN.encode("cp1252"), "Windows"),
-        (CLEAN + "10,33\n", "'10,33' has 2 fields"),
+        (CLEAN + "10,33\n", "line 5 that starts '10,33' has 2 fields"),
         ("id\tx\na\t1,250\nb\t2,500\n", "decimals or thousands"),
         (CLEAN + "Total,109,0.75,\n", "'Total', looks like a summary"),
         ("", "does not hold a table"),

@@ -15,7 +15,7 @@ import pandas as pd
 import latentia
 from latentia.contracts import InputError, LatentiaWarning, Plugin
 from latentia.contracts.errors import hint, listing
-from latentia.encoding.labels import align
+from latentia.encoding.matching import align
 from latentia.io.atomic import replacing
 from latentia.io.formats.r_values import RValue, column_from_r
 from latentia_r.session.arguments import FromR

@@ -14,22 +14,23 @@ from latentia.api.factor_results import FactorResults
 from latentia.api.schedule import scheduled
 from latentia.api.start_values import start_values
 from latentia.bfr.analysis.notes import adaptation_notes
-from latentia.bfr.learn import Training, learn
+from latentia.bfr.learn import learn, read_within_limits
 from latentia.bfr.predict.adapt import with_batch
 from latentia.bfr.prediction import Prediction, StoredPrediction
 from latentia.bfr.settings import STOPPING, Settings
 from latentia.contracts import InputError, Prior
 from latentia.contracts.errors import listing
 from latentia.contracts.pairings import prior_for
+from latentia.encoding.checks.matrix import refuse_new_counts
 from latentia.encoding.depth import learn_new_sizes
-from latentia.encoding.design import Encoding
+from latentia.encoding.labels import find_typed
 from latentia.encoding.samples import (
     Samples,
     in_fitted_unit,
     read_samples,
     read_sizes,
-    refuse_new_counts,
 )
+from latentia.encoding.training import Training
 from latentia.io.annotated import annotated, design_of, stored_matrix
 from latentia.io.frames import is_anndata
 
@@ -128,19 +129,18 @@ class BFR(TransformerMixin, FactorResults):
 
     def _fit_quietly(self, X: Any, batch: Any, covariates: Any, size_factor: Any) -> Self:
         prior, sampling = self._prior(), self.method == "gibbs"
-        given = design_of(X, batch, covariates, size_factor)
-        data, encoding, design = Training.with_design(X, given, self.types, self.events)
-        settings = self._settings(prior, data, encoding)
+        data = read_within_limits(X, batch, covariates, size_factor, self.types, self.events)
+        settings = self._settings(prior, data)
         # Only a fit that draws anything needs a seed of its own.
         seed = (fresh_seed if sampling or data.typed else seed_of)(self.random_state)
         with scheduled(self.n_sweeps, self.n_chains, self.n_jobs, self.progress, sampling) as plan:
-            fit, notes = learn(data, encoding, design, settings, plan, seed or 0)
+            fit, notes = learn(data, settings, plan, seed or 0)
         return self._store(fit, [prior, *data.plugins], notes, random_state=seed)
 
     def _prior(self) -> Prior:
         return prior_for("BFR", one_of("method", self.method, STOPPING), self.prior)
 
-    def _settings(self, prior: Prior, data: Training, encoding: Encoding) -> Settings:
+    def _settings(self, prior: Prior, data: Training) -> Settings:
         method = self.method
         if self.init is not None and len(data.empty) != len(data.variables):
             raise InputError("init applies only where every column is real.")
@@ -162,7 +162,7 @@ class BFR(TransformerMixin, FactorResults):
             scale=scale,
             max_iter=max_iter,
             tol=tol,
-            init=start_values(self.init, data.variables, encoding),
+            init=start_values(self.init, data.variables, data.encoding),
         )
 
     def fit_transform(
@@ -215,14 +215,14 @@ class BFR(TransformerMixin, FactorResults):
         """
         fit, shares = self._fit, self._fit.model.batch_shares
         if reference is not None:
-            shares = (fit.batches.astype(str) == str(reference)) | (fit.batches == reference)
-            if shares.sum() != 1:
+            if (place := find_typed(reference, fit.batches)) is None:
                 raise InputError(
                     f"reference must be one of the batches {listing(fit.batches, 12)}, "
                     f"not {reference!r}."
                 )
+            shares = np.eye(len(fit.batches))[place]
         rows = self._new_rows(X, batch, covariates, size_factor)
-        return self._like(X, rows, rows.corrected(shares * 1.0))
+        return self._like(X, rows, rows.corrected(shares))
 
     def score_samples(
         self, X: Any, *, batch: Any = None, covariates: Any = None, size_factor: Any = None
@@ -251,10 +251,10 @@ class BFR(TransformerMixin, FactorResults):
         """A copy that also knows the new batches among these rows. All else stays as fitted."""
         batch, covariates, size_factor = design_of(X, batch, covariates, size_factor)
         fit, samples = self._fit, self._read(X, size_factor)
-        given = batch, covariates, samples.table.index, samples.labelled
-        encoding = fit.encoding.extended(batch, *given[2:])
-        encoding = learn_new_sizes(encoding, encoding.encode(*given, None), samples.size)
-        fit, design = replace(fit, encoding=encoding), encoding.encode(*given, samples.size)
+        encoding = fit.encoding.extended(batch, samples.table.index, samples.labelled)
+        design = encoding.encode(batch, covariates, samples.table.index, samples.labelled)
+        encoding = learn_new_sizes(encoding, design, samples.size)
+        fit, design = replace(fit, encoding=encoding), encoding.with_depth(design, samples.size)
         model, shared, notes = fit.model, self._fitted.params["noise"] == "shared", []
         for index in range(len(model.means), design.batch.max() + 1):
             rows = design.batch == index
@@ -279,13 +279,12 @@ class BFR(TransformerMixin, FactorResults):
         batch, covariates, size_factor = design_of(X, batch, covariates, size_factor)
         if stored is not None:
             size = read_sizes(size_factor, stored.samples, stored.labelled)
-            own = in_fitted_unit(size, fit.layout)
-            design = fit.encoding.encode(batch, covariates, stored.samples, stored.labelled, own)
+            design = fit.encoding.encode(batch, covariates, stored.samples, stored.labelled)
+            design = fit.encoding.with_depth(design, in_fitted_unit(size, fit.layout))
             return StoredPrediction(fit, stored, design, size)
         samples = self._read(X, size_factor)
-        index, labelled = samples.table.index, samples.labelled
-        design = fit.encoding.encode(batch, covariates, index, labelled, samples.size)
-        return Prediction(fit, samples, design)
+        design = fit.encoding.encode(batch, covariates, samples.table.index, samples.labelled)
+        return Prediction(fit, samples, fit.encoding.with_depth(design, samples.size))
 
     def _like(self, X: Any, rows: Prediction | StoredPrediction, table: Any) -> Any:
         if not is_anndata(X):

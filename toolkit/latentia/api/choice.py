@@ -14,11 +14,11 @@ from latentia.api.base import Plots, Result, part
 from latentia.api.bfr import BFR
 from latentia.api.schedule import progress_bar, read_jobs
 from latentia.bfr.analysis.choice import Ranking, rank
-from latentia.bfr.learn import Training
+from latentia.bfr.learn import read_within_limits
 from latentia.bfr.settings import work_of
 from latentia.contracts import Array, InputError, Plugin
 from latentia.contracts.errors import counted, listing
-from latentia.encoding.labels import align
+from latentia.encoding.matching import align
 from latentia.encoding.rows import Rows
 from latentia.encoding.schema import read_choices
 from latentia.io.annotated import design_of
@@ -138,7 +138,7 @@ class _Rows:
     @classmethod
     def of(cls, X: Any, given: tuple[Any, ...], settings: dict[str, Any]) -> _Rows:
         types, events, labels = settings.get("types"), settings.get("events"), list[Array]()
-        data, _, design = Training.with_design(X, given, types, events)
+        data = read_within_limits(X, *given, types, events)
         index, labelled = data.index, data.labelled
         X = data.source.as_dask() if isinstance(data.source, Stored) else data.source.table
         if data.typed is not None:
@@ -149,7 +149,7 @@ class _Rows:
         for _, column in parts[1].items() if parts[1] is not None else ():
             if column.nunique() == 2 or not pd.api.types.is_numeric_dtype(column):
                 labels.append(pd.factorize(column)[0])
-        labels.insert(0, design.batch)
+        labels.insert(0, data.design.batch)
         return cls(X, parts, labels, types, data.plugins, work_of(X.shape, data.typed))
 
     def score(self, job: tuple[dict[str, Any], Array], watch: Watch) -> tuple[Array, int]:

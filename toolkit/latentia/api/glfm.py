@@ -9,7 +9,7 @@ from sklearn.base import TransformerMixin
 from latentia.api.arguments import fresh_seed, proportion, whole_number
 from latentia.api.feature_model import FeatureModel
 from latentia.encoding.filling import fill_gaps
-from latentia.encoding.matrix import positions_of
+from latentia.encoding.matching import positions_of
 from latentia.encoding.rows import Rows
 from latentia.encoding.schema import learn_schema, left_out_notes
 from latentia.glfm.align import align

@@ -14,7 +14,7 @@ from latentia.contracts import InputError, Outcome, OutcomeModel, PluginError
 from latentia.contracts.errors import counted, listing
 from latentia.contracts.registry import resolve
 from latentia.encoding.fingerprints import ordered_like
-from latentia.encoding.labels import align
+from latentia.encoding.matching import align
 from latentia.encoding.trial import read_outcome
 from latentia.io.cells import as_numbers
 from latentia.sampling.jobs import job_count, run_jobs

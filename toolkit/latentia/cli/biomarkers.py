@@ -6,20 +6,19 @@ from typing import Annotated
 import typer
 
 from latentia.cli.options import (
+    Encoding,
     Force,
+    Header,
     OutFolder,
     Seed,
     Sheet,
     Types,
-    check_outputs,
-    column_named,
-    columns_named,
     given,
-    types_named,
+    label_columns,
 )
+from latentia.cli.results import FIT, MARKER_TABLES, REPORT, results_folder
 
-TABLES = ("predictive", "prognostic", "subgroups", "features")
-OUTPUTS = (*(f"{name}.csv" for name in TABLES), "fit.latentia", "report.html")
+OUTPUTS = [*MARKER_TABLES, FIT, REPORT]
 
 
 def biomarkers(
@@ -53,34 +52,40 @@ def biomarkers(
     ] = None,
     fdr: Annotated[float | None, typer.Option(help="The false discovery rate.")] = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
     """Find prognostic and predictive markers in a randomised trial."""
-    from latentia import find_biomarkers, read_table
+    from latentia import find_biomarkers
     from latentia.io.csv_writer import write_csv
+    from latentia.io.tables import TableFile
 
-    check_outputs([out / name for name in OUTPUTS], force, [file])
-    trial = read_table(file, sheet=sheet)
-    trial.index += 1  # messages name rows, and people count them from 1
-    single = given(arm=arm, outcome=outcome, event=event)
-    several = {"markers": markers, "exclude": exclude, "adjust": adjust, "strata": strata}
     options = given(
+        control=control,
         treated=treated,
         event_value=event_value,
         model=model,
         higher_is_better=higher_is_better,
         fdr=fdr,
+        random_state=seed,
     )
-    options |= {key: column_named(trial, name, f"--{key}", file) for key, name in single.items()}
-    options |= {
-        k: columns_named(trial, text, f"--{k}", file) for k, text in several.items() if text
-    }
-    options["types"] = types_named(trial, types, file)
-    found = find_biomarkers(trial, control=control, random_state=seed, **options)
-    out.mkdir(parents=True, exist_ok=True)
-    for name in TABLES:
-        write_csv(getattr(found, name), out / f"{name}.csv", index=name != "subgroups")
-    found.save(out / "fit.latentia")
-    found.report(out / "report.html")
-    print(f"{found.summary()}\nReport and tables: {out / 'report.html'}")
+    with results_folder(out, OUTPUTS, force, [file]) as draft:
+        cells = TableFile.read(file, sheet, encoding)
+        header = Header(cells.names, file)
+        for role, name in given(arm=arm, outcome=outcome, event=event).items():
+            options[role] = header.column(name, f"--{role}")
+        several = {"markers": markers, "exclude": exclude, "adjust": adjust, "strata": strata}
+        for role, text in several.items():
+            options[role] = header.columns(text, f"--{role}") or None
+        options["types"] = header.types(types)
+        labels = [options["arm"], *(options["strata"] or [])]
+        trial = cells.table(labels=labels + label_columns(cells.names, options["types"]))
+        trial.index += 1  # messages name rows, and people count them from 1
+        found = find_biomarkers(trial, **options)
+        for name in MARKER_TABLES:
+            table = getattr(found, Path(name).stem)
+            write_csv(table, draft / name, index=table.index.name is not None)
+        found.save(draft / FIT)
+        found.report(draft / REPORT)
+    print(f"{found.summary()}\nReport and tables: {out / REPORT}")

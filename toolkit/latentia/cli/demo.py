@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from latentia.cli import biomarkers, integrate
-from latentia.cli.options import Force, OutFolder, Seed, check_outputs
+from latentia.cli.options import Force, OutFolder, Seed
 
 
 def demo(out: OutFolder = Path("latentia-demo"), seed: Seed = 0, force: Force = False) -> None:
@@ -12,6 +12,7 @@ def demo(out: OutFolder = Path("latentia-demo"), seed: Seed = 0, force: Force = 
     from latentia.api.arguments import whole_number
     from latentia.contracts.errors import listing
     from latentia.io.csv_writer import write_csv
+    from latentia.io.outputs import check_outputs
 
     merged, tested = out / "integrate", out / "biomarkers"
     expression = merged / "expression.csv"

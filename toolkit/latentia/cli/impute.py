@@ -8,17 +8,16 @@ import typer
 
 from latentia.cli.options import (
     Chains,
+    Encoding,
     Events,
     Force,
+    Header,
     Seed,
     Sheet,
     Sweeps,
     Types,
-    check_outputs,
-    columns_named,
-    events_named,
     given,
-    types_named,
+    label_columns,
 )
 
 
@@ -32,42 +31,43 @@ def impute(
     n_sweeps: Sweeps = None,
     n_chains: Chains = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
     """Fill the gaps in a table of mixed types. The fit and a report are written beside it."""
-    from latentia import GLFM, InputError, read_table
+    from latentia import GLFM, InputError
     from latentia.contracts.errors import counted, listing
     from latentia.io.cells import as_text, is_missing
     from latentia.io.csv_writer import write_csv
-    from latentia.io.tables import read_text_table
+    from latentia.io.outputs import output_files
+    from latentia.io.tables import TableFile
 
     if out.suffix.lower() not in ("", ".csv", ".txt"):
         raise InputError(f"--out is written as CSV, so it should end in .csv, not {out.suffix}.")
-    saved, report = out.with_name(f"{out.stem}.latentia"), out.with_name(f"{out.stem}-report.html")
-    check_outputs([out, saved, report], force, [file])
-    table = read_table(file, sheet=sheet)
-    table.index += 1  # messages name rows, and people count them from 1
-    used = table.drop(columns=columns_named(table, exclude, "--exclude", file))
-    model = GLFM(
-        types_named(used, types, file),
-        events=events_named(used, events, file),
-        random_state=seed,
-        **given(prior=prior, n_sweeps=n_sweeps, n_chains=n_chains),
-    )
-    filled = model.fit(used).impute()
+    saved, report = f"{out.stem}.latentia", f"{out.stem}-report.html"
+    with output_files(out.parent, [saved, out.name, report], force, [file]) as draft:
+        cells = TableFile.read(file, sheet, encoding)
+        excluded = Header(cells.names, file).columns(exclude, "--exclude")
+        header = Header(cells.names.drop(excluded), file)
+        chosen = header.types(types)
+        table = cells.table(labels=label_columns(header.names, chosen)).drop(columns=excluded)
+        table.index += 1  # messages name rows, and people count them from 1
+        options = given(prior=prior, n_sweeps=n_sweeps, n_chains=n_chains, random_state=seed)
+        model = GLFM(chosen, events=header.events(events), **options).fit(table)
+        filled = model.impute()
 
-    # Every cell that was there goes back as it was typed: 007 stays 007.
-    result, by_type, count = read_text_table(file, sheet), defaultdict(list), 0
-    for name, kind in model.types_.items():
-        gaps = is_missing(table[name]).to_numpy()
-        result.loc[gaps, name] = [as_text(value) for value in filled[name][gaps]]
-        by_type[kind].append(name)
-        count += gaps.sum()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_csv(result, out, index=False)
-    model.save(saved)
-    model.report(report)
+        # Every cell that was there goes back as it was typed: 007 stays 007.
+        result, by_type, count = cells.as_typed(), defaultdict(list), 0
+        for name, kind in model.types_.items():
+            gaps = is_missing(table[name]).to_numpy()
+            result.loc[gaps, name] = [as_text(value) for value in filled[name][gaps]]
+            by_type[kind].append(name)
+            count += gaps.sum()
+        write_csv(result, draft / out.name, index=False)
+        model.save(draft / saved)
+        model.report(draft / report)
     for kind, names in by_type.items():
         print(f"Read as {kind}: {listing(names, 8)}.")
-    print(f"{model.summary()}\nFilled {counted(count, 'gap')}: {out}\nReport: {report}")
+    print(f"{model.summary()}\nFilled {counted(count, 'gap')}: {out}")
+    print(f"Report: {out.with_name(report)}")

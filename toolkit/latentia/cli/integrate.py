@@ -1,28 +1,27 @@
 """`latentia integrate`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from latentia.cli import studies
+from latentia.cli import results, studies
 from latentia.cli.options import (
     Chains,
+    Encoding,
     Events,
     Force,
+    Header,
     OutFolder,
     Seed,
     Sheet,
     Sweeps,
     Types,
-    check_outputs,
-    events_named,
     given,
-    types_named,
+    label_columns,
 )
 
-OUTPUTS = "scores.csv", "loadings.csv", "inclusion.csv", "fit.latentia", "report.html"
-_INTERVALS = "loadings_lower.csv", "loadings_upper.csv"
-_SURVIVAL = "survival.csv", "risk.csv", "survival.html"
+OUTPUTS = [*results.FACTOR_TABLES, results.FIT, results.REPORT]
 
 
 def integrate(
@@ -58,8 +57,11 @@ def integrate(
     max_iter: Annotated[int | None, typer.Option(help="The most iterations.")] = None,
     n_sweeps: Sweeps = None,
     n_chains: Chains = None,
+    sample_id: studies.SampleId = None,
     sheet: Sheet = None,
     meta_sheet: studies.MetaSheet = None,
+    encoding: Encoding = None,
+    meta_encoding: studies.MetaEncoding = None,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
@@ -68,44 +70,73 @@ def integrate(
     Given several values of --n-factors, --prior, --method or --noise, cross-validation chooses.
     """
     from latentia import BFR, InputError, choose_bfr
-    from latentia.io.csv_writer import write_csv
 
     if (time is None) != (event is None):
         raise InputError("--time and --event go together.")
     listed = given(n_factors=n_factors, prior=prior, method=method, noise=noise)
     listed = {name: list(map(_value, text.split(","))) for name, text in listed.items()}
     candidates = {name: values for name, values in listed.items() if len(values) > 1}
-    outputs = [*OUTPUTS, studies.corrected_name(expression), *["choice.csv"] * bool(candidates)]
-    outputs += _INTERVALS * ("gibbs" in listed.get("method", ())) + _SURVIVAL * (time is not None)
-    check_outputs([out / name for name in outputs], force, [expression, meta or expression])
-    files = studies.StudyFiles.read(expression, meta, sheet, meta_sheet)
-    design = files.design(batch, covariates, size_factor)
-    outcome = files.column(time, "--time"), files.column(event, "--event")
     options = {name: values[0] for name, values in listed.items() if name not in candidates}
     options |= given(max_iter=max_iter, n_sweeps=n_sweeps, n_chains=n_chains, random_state=seed)
-    options["types"] = types_named(files.header, types, expression) or None
-    options["events"] = events_named(files.header, events, expression)
-    choice = choose_bfr(files.X, candidates, **design, **options) if candidates else None
-    model = choice.best if choice else BFR(**options).fit(files.X, **design)
-    survival = time and model.survival(*outcome, event_value=event_value, random_state=seed)
+    outputs = [*OUTPUTS, results.corrected_name(expression)]
+    outputs += [results.CHOICE] if candidates else []
+    outputs += results.INTERVALS if "gibbs" in listed.get("method", ()) else []
+    outputs += results.SURVIVAL if time else []
 
-    files.write_corrected(model, design, reference, impute, out)
-    studies.write_by_sample(model.scores_, out / "scores.csv")
+    with results.results_folder(out, outputs, force, [expression, meta]) as draft:
+        files = studies.StudyFiles.read(
+            studies.Source(expression, sheet, encoding),
+            studies.Source(meta, meta_sheet, meta_encoding or encoding) if meta else None,
+            sample_id,
+        )
+        design = files.design(batch, covariates, size_factor)
+        outcome = files.column(time, "--time"), files.column(event, "--event")
+        options["types"], design["covariates"] = _typed(types, files, design["covariates"])
+        options["events"] = files.variables.events(events)
+        files = files.with_labels(options["types"])
+        choice = choose_bfr(files.X, candidates, **design, **options) if candidates else None
+        model = choice.best if choice else BFR(**options).fit(files.X, **design)
+        survival = time and model.survival(*outcome, event_value=event_value, random_state=seed)
+        files.write_corrected(model, design, reference, impute, draft)
+        _write(model, choice, survival, draft)
+    print(f"{(choice or model).summary()}\nReport and tables: {out / results.REPORT}")
+    if survival:
+        print(survival.summary())
+
+
+def _typed(text: str, files: studies.StudyFiles, covariates: Any) -> tuple[Any, Any]:
+    """What --types says of the variables, and the covariates in any types that it gives them."""
+    from latentia.encoding.columns import numbers_in
+
+    variables = files.variables.names
+    own = [name for name in covariates if name not in variables]
+    types = Header([*variables, *own], files.expression).types(text)
+    if isinstance(types, dict):
+        chosen = {name: types.pop(name) for name in own if name in types}
+        labels, covariates = label_columns(own, chosen), covariates.copy()
+        for name in chosen:
+            cells = covariates[name]
+            covariates[name] = cells.astype("category") if name in labels else numbers_in(cells)
+    return types or None, covariates
+
+
+def _write(model: Any, choice: Any, survival: Any, folder: Path) -> None:
+    from latentia.io.csv_writer import write_csv
+
+    studies.write_by_sample(model.scores_, folder / "scores.csv")
     tables = {"loadings.csv": model.loadings_, "inclusion.csv": model.inclusion_}
     if model.method == "gibbs":
-        tables |= zip(_INTERVALS, model.credible_interval("loadings"), strict=True)
+        tables |= zip(results.INTERVALS, model.credible_interval("loadings"), strict=True)
     for name, table in tables.items():
-        write_csv(table.rename_axis(table.index.name or "variable"), out / name)
+        write_csv(table.rename_axis(table.index.name or "variable"), folder / name)
     if choice:
-        write_csv(choice.table, out / "choice.csv", index=False)
-    model.save(out / "fit.latentia")
-    (choice or model).report(out / "report.html")
-    print(f"{(choice or model).summary()}\nReport and tables: {out / 'report.html'}")
+        write_csv(choice.table, folder / results.CHOICE, index=False)
+    model.save(folder / results.FIT)
+    (choice or model).report(folder / results.REPORT)
     if survival:
-        write_csv(survival.factors.rename_axis("factor"), out / "survival.csv")
-        studies.write_by_sample(survival.risk.to_frame(), out / "risk.csv")
-        survival.report(out / "survival.html")
-        print(survival.summary())
+        write_csv(survival.factors.rename_axis("factor"), folder / "survival.csv")
+        studies.write_by_sample(survival.risk.to_frame(), folder / "risk.csv")
+        survival.report(folder / "survival.html")
 
 
 def _value(text: str) -> Any:

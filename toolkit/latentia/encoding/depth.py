@@ -10,7 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from latentia.contracts import Array
-from latentia.encoding.design import Depth, Design, Encoding, within_batches
+from latentia.encoding.design import Depth, Design, Encoding
+from latentia.numerics.groups import within_batches
 
 _LEAST_SPREAD = 0.05  # of a term, beyond what the design already explains
 _LEAST_FREE_SAMPLES = 10

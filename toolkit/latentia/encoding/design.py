@@ -6,21 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api import types as dtypes
 
 from latentia.contracts import Array, InputError
 from latentia.contracts.errors import listing
-from latentia.encoding.labels import (
-    align,
-    check_spellings,
-    codes_of,
-    levels_of,
-    refuse_mostly_numeric,
-)
-from latentia.io.cells import is_missing
+from latentia.encoding.checks import design as checks
+from latentia.encoding.checks.columns import refuse_similar_spellings
+from latentia.encoding.column_types import Contents
+from latentia.encoding.labels import codes_of, find_levels, gaps_among, levels_of
+from latentia.encoding.matching import align
+from latentia.io.cells import as_numbers
+from latentia.numerics.groups import indicators
 
-MOST_LEVELS = 50
-"""Of a text covariate. More than this is usually an ID or free text."""
+_NEW_BATCH = "A new batch has its own shift and noise: learn them with adapt."
+_FILL_COVARIATE = "Fill them in, leave those samples out, or drop the covariate."
 _DEPTH_TERMS = ["log(size_factor)", "log(size_factor)^2"]
 
 
@@ -48,15 +46,17 @@ class Covariate:
         return [f"{self.name}[{level}]" for level in self.levels[1:]]
 
     def encode(self, values: pd.Series) -> Array:
+        what = f"The covariate '{self.name}'"
+        checks.refuse_gaps(gaps_among(values, self.levels), what, _FILL_COVARIATE)
         if self.levels is not None:
-            codes = codes_of(values, self.levels, f"The covariate '{self.name}' has levels", "")
-            return (codes[:, None] == np.arange(1, len(self.levels))).astype(float)
-        numbers = pd.to_numeric(values, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+            codes = codes_of(values, self.levels, f"{what} has levels")
+            return indicators(codes, len(self.levels), first=1)
+        numbers = as_numbers(values)[0].to_numpy()
         if not np.isfinite(numbers).all():
             bad = values.index[~np.isfinite(numbers)]
             raise InputError(
-                f"The covariate '{self.name}' must be a finite number, and is not for the "
-                f"samples {listing(bad)}. Correct those values."
+                f"{what} must be a finite number, and is not for the samples {listing(bad)}. "
+                "Correct those values."
             )
         return numbers[:, None]
 
@@ -88,11 +88,9 @@ class Encoding:
         own = [term for covariate in self.covariates for term in covariate.terms]
         return own + _DEPTH_TERMS[: self.depth.degree if self.depth else 0]
 
-    def encode(
-        self, batch: Any, covariates: Any, samples: pd.Index, labelled: bool, size: Array | None
-    ) -> Design:
-        """`size` (n, 1) is in the fit's unit. Without it, the design lacks the terms of depth."""
-        labels = _batch_labels(batch, samples, labelled)
+    def encode(self, batch: Any, covariates: Any, samples: pd.Index, labelled: bool) -> Design:
+        """Without the terms of depth, which `with_depth` adds."""
+        labels = _batch_labels(batch, samples, labelled, self.batches)
         table = _covariate_table(covariates, samples, labelled, [c.name for c in self.covariates])
         if self.batches is not None and labels is None:
             raise InputError(
@@ -101,7 +99,10 @@ class Encoding:
             )
         if self.batches is None and labels is not None:
             raise InputError("The model was fitted without batches. Leave out batch=, or refit.")
-        design = self._design(labels, table)
+        return self._design(labels, table)
+
+    def with_depth(self, design: Design, size: Array | None) -> Design:
+        """`size` (n, 1) is in the fit's unit."""
         if self.depth is None or size is None:
             return design
         terms = self.depth.terms(size, design.batch)
@@ -109,13 +110,13 @@ class Encoding:
 
     def extended(self, batch: Any, samples: pd.Index, labelled: bool) -> Encoding:
         """With any new batches after the known ones."""
-        labels = _batch_labels(batch, samples, labelled)
+        labels = _batch_labels(batch, samples, labelled, self.batches)
         if self.batches is None or labels is None:
             raise InputError("adapt needs batch=, and a model that was fitted with batches.")
-        _refuse_ids(labels)
+        checks.refuse_ids_as_batch(labels)
         found = levels_of(labels, "batch")
-        batches = self.batches.append(found[~found.isin(self.batches)])
-        check_spellings(batches, "batch")
+        batches = self.batches.append(found[find_levels(found.to_series(), self.batches) < 0])
+        refuse_similar_spellings(batches, "batch")
         return replace(self, batches=batches)
 
     def _design(self, labels: pd.Series | None, table: pd.DataFrame) -> Design:
@@ -126,47 +127,27 @@ class Encoding:
         return Design(codes, np.hstack([np.empty((len(table), 0)), *columns]))
 
 
-_NEW_BATCH = "A new batch has its own shift and noise: learn them with adapt."
-
-
 def learn_design(
     batch: Any, covariates: Any, samples: pd.Index, labelled: bool
 ) -> tuple[Encoding, Design]:
     """Check and encode the training design. pandas inputs are matched by index if `labelled`."""
-    _refuse_half_matched([batch, covariates], samples, labelled)
-    labels = _batch_labels(batch, samples, labelled)
+    if labelled:
+        checks.refuse_half_matched(batch, covariates, samples)
+    labels = _batch_labels(batch, samples, labelled, None)
     table = _covariate_table(covariates, samples, labelled, None)
     batches = None if labels is None else levels_of(labels, "batch")
     if labels is not None:
-        _refuse_ids(labels)
+        checks.refuse_ids_as_batch(labels)
     encoding = Encoding(batches, [_learn_covariate(name, table[name]) for name in table])
     design = encoding._design(labels, table)
-    _refuse_aliased(design, encoding.terms, has_batch=labels is not None)
+    checks.refuse_too_few_samples(design.batch, len(encoding.terms))
+    checks.refuse_confounded(design.batch, design.covariates, encoding.terms)
     return encoding, design
 
 
-def _refuse_half_matched(parts: list[Any], samples: pd.Index, labelled: bool) -> None:
-    """If one part of the metadata had to be reordered, a bare array from it is out of order too."""
-    indexed = [part for part in parts if isinstance(part, pd.Series | pd.DataFrame)]
-    if labelled and len(indexed) == 1 and all(part is not None for part in parts):
-        index = indexed[0].index
-        if len(index) == len(samples) and not index.equals(samples) and samples.isin(index).all():
-            raise InputError(
-                "One of batch and covariates has X's samples in another order, and the other has "
-                "no IDs to match by. Pass both as pandas objects, indexed by sample."
-            )
-
-
-def _refuse_ids(labels: pd.Series) -> None:
-    if (labels.value_counts() == 1).sum() > len(labels) / 2:
-        name = "batch" if labels.name is None else f"The batch '{labels.name}'"
-        raise InputError(
-            f"{name} has {labels.nunique():,} labels for {len(labels):,} samples, so it looks "
-            "like a sample ID or a measurement. Give the study or run that samples share."
-        )
-
-
-def _batch_labels(batch: Any, samples: pd.Index, labelled: bool) -> pd.Series | None:
+def _batch_labels(
+    batch: Any, samples: pd.Index, labelled: bool, known: pd.Index | None
+) -> pd.Series | None:
     if batch is None:
         return None
     table = align(batch, samples, labelled, "batch")
@@ -179,7 +160,8 @@ def _batch_labels(batch: Any, samples: pd.Index, labelled: bool) -> pd.Series | 
             f"batch has {table.shape[1]} columns. Give one label for each sample, or a 0/1 "
             "matrix with a single 1 in each row."
         )
-    _refuse_gaps(labels, "batch", "Give each a batch, or leave those samples out.")
+    remedy = "Give each a batch, or leave those samples out."
+    checks.refuse_gaps(gaps_among(labels, known), "batch", remedy)
     return labels
 
 
@@ -207,69 +189,19 @@ def _covariate_table(
                 f"was given {listing(table.columns) or 'none'}. Pass the same ones."
             )
         table = table[expected]
-    for name in table:
-        remedy = "Fill them in, leave those samples out, or drop the covariate."
-        _refuse_gaps(table[name], f"The covariate '{name}'", remedy)
     return table
 
 
-def _refuse_gaps(values: pd.Series, what: str, remedy: str) -> None:
-    gaps = is_missing(values)
-    if gaps.any():
-        raise InputError(
-            f"{what} is missing for {gaps.sum():,} of {len(gaps):,} samples: "
-            f"{listing(values.index[gaps])}. {remedy}"
-        )
-
-
 def _learn_covariate(name: str, values: pd.Series) -> Covariate:
-    what = f"The covariate '{name}'"
-    values = values.infer_objects()
-    if values.nunique() < 2:
+    what, contents = f"The covariate '{name}'", Contents(values)
+    checks.refuse_gaps(gaps_among(values, None), what, _FILL_COVARIATE)
+    if len(contents.distinct) < 2:
         raise InputError(f"{what} has the same value for every sample. Leave it out.")
-    if dtypes.is_numeric_dtype(values):
+    if contents.holds_numbers:
         return Covariate(name, None)
-    if dtypes.is_datetime64_any_dtype(values) or dtypes.is_timedelta64_dtype(values):
+    if contents.seen.dtype.kind in "mM":
         raise InputError(f"{what} holds dates or durations. Turn it into a number, such as days.")
-    if not isinstance(values.dtype, pd.CategoricalDtype):
-        if pd.to_numeric(values, errors="coerce").notna().all():
-            return Covariate(name, None)
-        refuse_mostly_numeric(values, what)
-    levels = levels_of(values, what)
-    if len(levels) > min(MOST_LEVELS, max(len(values) // 2, 2)):
-        raise InputError(
-            f"{what} has {len(levels):,} different labels for {len(values):,} samples, so it "
-            "looks like an ID, a date or free text. Leave it out, or group its labels."
-        )
+    contents.refuse_mistyped_numbers(what)
+    levels = levels_of(contents.seen, what)
+    checks.refuse_ids_as_covariate(len(levels), len(values), what)
     return Covariate(name, levels)
-
-
-def within_batches(values: Array, batch: NDArray[np.intp]) -> tuple[Array, Array]:
-    """Columns centred in each batch, and the batches' means. No batch is empty."""
-    sizes = np.bincount(batch)
-    in_order = values[np.argsort(batch, kind="stable")]
-    means = np.add.reduceat(in_order, sizes.cumsum() - sizes) / sizes[:, None]
-    return values - means[batch], means
-
-
-def _refuse_aliased(design: Design, terms: list[str], has_batch: bool) -> None:
-    n, spent = len(design.batch), design.batch.max() + 1 + len(terms)
-    if n - spent < 2:
-        raise InputError(
-            f"{n} samples are too few: the means and covariates use up {spent}, and the noise "
-            "needs two more. Add samples, or drop covariates."
-        )
-    values = design.covariates - design.covariates.mean(axis=0)
-    values /= np.abs(values).max(axis=0, initial=0)
-    values /= np.linalg.norm(values, axis=0)
-    centred, _ = within_batches(values, design.batch)
-    triangle = np.linalg.qr(centred).R
-    for index in np.flatnonzero(np.abs(triangle.diagonal()) < 1e-6)[:1]:
-        weights = np.linalg.solve(triangle[:index, :index], triangle[:index, index])
-        partners = [f"'{terms[other]}'" for other in np.flatnonzero(np.abs(weights) > 1e-6)]
-        if has_batch and np.linalg.norm(values[:, index] - values[:, :index] @ weights) > 1e-6:
-            partners.append("the batch")
-        raise InputError(
-            f"The covariate '{terms[index]}' is confounded with {' and '.join(partners)}: their "
-            "effects cannot be told apart. Drop the covariate, or add samples that break the tie."
-        )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from latentia.contracts import Array, InputError
 from latentia.contracts.errors import listing
+from latentia.encoding.labels import plain
 from latentia.io.cells import is_missing
 
 _ANSWERS = {
@@ -26,11 +27,6 @@ _STATES = dict.fromkeys(("dead", "died", "death", "deceased", "event", "relapsed
 _STATES |= dict.fromkeys(("alive", "living", "censored", "censor", "no event"), 0)
 # Under such a name, "1" and "yes" may well mean that there was no event.
 _REVERSED_NAME = re.compile(r"censor|cnsr|^cens|alive|survived|living|free$", re.IGNORECASE)
-
-
-def plain(value: Any) -> str:
-    """A label without its case, padding or trailing ".0", for comparing with what a user typed."""
-    return re.sub(r"(?<=\d)\.0+$", "", " ".join(str(value).casefold().split()))
 
 
 def read_events(

@@ -24,14 +24,8 @@ def with_cells(column: pd.Series, levels: pd.Index | None, where: Array, values:
     if isinstance(column.dtype, pd.SparseDtype):  # which cannot be written to
         dense = with_cells(column.sparse.to_dense(), levels, where, values)
         return pd.array(dense, dtype=column.dtype)
-    if levels is None and column.dtype.kind in "iu":
-        limits = np.iinfo(getattr(column.dtype, "numpy_dtype", column.dtype))
-        values = values.round().clip(limits.min, np.nextafter(limits.max + 1.0, 0) // 1)
-    if levels is None and column.dtype.kind in "iuf":  # without a Series, as tables of genes need
-        plain = isinstance(column.dtype, np.dtype)
-        numbers = column.to_numpy(copy=True) if plain else column.array.copy()
-        numbers[where] = values.astype(getattr(column.dtype, "numpy_dtype", column.dtype))
-        return numbers
+    if levels is None and column.dtype.kind in "iuf":
+        return _with_numbers(column, where, values)
     new = pd.Series(values if levels is None else levels[values.astype(int)])
     if isinstance(column.dtype, pd.CategoricalDtype):
         extra = pd.Index(new.unique()).difference(column.cat.categories)
@@ -47,3 +41,14 @@ def with_cells(column: pd.Series, levels: pd.Index | None, where: Array, values:
     cells = column.array.copy()
     cells[where] = new.astype(column.dtype).array
     return cells
+
+
+def _with_numbers(column: pd.Series, where: Array, values: Array) -> Any:
+    """Without making a Series, which a table of many genes cannot afford."""
+    kind = getattr(column.dtype, "numpy_dtype", column.dtype)
+    if kind.kind in "iu":
+        limits = np.iinfo(kind)
+        values = values.round().clip(limits.min, np.nextafter(limits.max + 1.0, 0) // 1)
+    numbers = column.to_numpy(copy=True) if kind is column.dtype else column.array.copy()
+    numbers[where] = values.astype(kind)
+    return numbers

@@ -1,17 +1,16 @@
 """A samples × variables table of numbers: check it, and give results the same labels."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pandas.api import types as dtypes
 
 from latentia.contracts import Array, InputError
-from latentia.contracts.errors import counted, listing
+from latentia.encoding.checks.matrix import refuse_infinite
 from latentia.encoding.columns import numbers_in
-from latentia.io.frames import renamed
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,13 @@ class Matrix:
     variables: pd.Index
     dtypes: list[Any]
 
+    def without(self, dropped: Array) -> Matrix:
+        """Without the columns for which `dropped` is true."""
+        if not dropped.any():
+            return self
+        kinds = list(compress(self.dtypes, ~dropped))
+        return Matrix(self.values[:, ~dropped], self.samples, self.variables[~dropped], kinds)
+
     def like(self, values: Array) -> pd.DataFrame:
         """`values` with the input's labels, and its dtypes where they can hold fractions."""
         table = pd.DataFrame(values, index=self.samples, copy=False)
@@ -30,42 +36,7 @@ class Matrix:
             table = table.astype(kinds.pop())
         elif kinds:
             table = table.astype({j: kind for j, kind in enumerate(self.dtypes) if kind in kinds})
-        return renamed(table, self.variables)
-
-    def refuse_infinite(self) -> None:
-        with np.errstate(over="ignore", invalid="ignore"):
-            suspects = np.flatnonzero(~np.isfinite(self.values.sum(axis=0)))
-        rows, columns = np.nonzero(np.isinf(self.values[:, suspects]))
-        if len(rows):
-            raise InputError(
-                f"X has {counted(len(rows), 'infinite value')}, in the variables "
-                f"{listing(self.variables[suspects[np.unique(columns)]])} and the samples "
-                f"{listing(self.samples[np.unique(rows)])}. If it is the log of 0, take log(x + 1)."
-            )
-
-
-def positions_of(
-    given: pd.Index, fitted: pd.Index, by_name: bool, model: str = "BFR"
-) -> NDArray[np.intp] | slice:
-    """Where the fitted variables are among the given ones."""
-    if not by_name or given.equals(fitted):
-        if len(given) != len(fitted):
-            raise InputError(
-                f"X has {len(given)} features, but {model} is expecting {len(fitted)} features "
-                "as input."
-            )
-        return slice(None)
-    for these, others, problem in (
-        (fitted, given, "lacks the fitted variables"),
-        (given, fitted, "has variables that were not fitted:"),
-    ):
-        if len(odd := these[~these.isin(others)]):
-            raise InputError(
-                f"X {problem} {listing(odd)}. Pass the same variables, empty if need be."
-            )
-    if given.has_duplicates or fitted.has_duplicates:
-        raise InputError("X has repeated column names, so they must be in the fitted order.")
-    return given.get_indexer(fitted)
+        return table.set_axis(self.variables, axis=1)
 
 
 def as_matrix(table: pd.DataFrame) -> Matrix:
@@ -75,7 +46,7 @@ def as_matrix(table: pd.DataFrame) -> Matrix:
         for j in (j for j, kind in enumerate(kinds) if kind in other):
             numbers.isetitem(j, _numeric(table.iloc[:, j]))
     matrix = Matrix(numbers.to_numpy(dtype=float), table.index, table.columns, kinds)
-    matrix.refuse_infinite()
+    refuse_infinite(matrix.values, matrix.samples, matrix.variables)
     return matrix
 
 

@@ -11,16 +11,12 @@ from latentia.contracts import Array, InputError, Parameters
 from latentia.contracts.errors import listing
 from latentia.encoding.filling import with_cells
 from latentia.encoding.fingerprints import fingerprint
-from latentia.encoding.labels import align
-from latentia.encoding.matrix import Matrix, as_matrix, positions_of
+from latentia.encoding.matching import align, positions_of
+from latentia.encoding.matrix import Matrix, as_matrix
 from latentia.encoding.rows import Rows
-from latentia.encoding.schema import Schema, learn_schema, left_out_notes, read_roles
-from latentia.encoding.screening import holds_counts, holds_labels
+from latentia.encoding.schema import Schema
 from latentia.io.cells import as_numbers
-from latentia.io.frames import as_frame, as_table, is_labelled, renamed
-
-_PLAIN_TYPES = ("real", "g")
-_MANY_COUNTS = 30  # more count columns than this suggest sequencing, where depth matters
+from latentia.io.frames import as_frame, is_labelled
 
 
 @dataclass(frozen=True)
@@ -95,7 +91,7 @@ class Samples:
             table = table[self.table.columns]
         if not isinstance(self.order, slice):
             table = table.iloc[:, np.argsort(self.order)]
-        return table.to_numpy() if self.given is None else renamed(table, self.given)
+        return table.to_numpy() if self.given is None else table.set_axis(self.given, axis=1)
 
     def _typed_columns(self, latent: Array, cells: str) -> dict[Any, Any]:
         if self.typed is None:
@@ -112,51 +108,13 @@ class Samples:
         return result
 
 
-def learn_samples(X: Any, types: Any, events: Any, size_factor: Any) -> tuple[Samples, list[str]]:
-    """A column without a chosen type is plain, unless it holds labels or counts."""
-    table, labelled = as_frame(X), is_labelled(X)
-    choices, events = read_roles(table, types, events)
-    other = [name for name, kind in choices.items() if not _is_plain(kind)]
-    other += [*events, *(source for source, _ in events.values())]
-    free = ~table.columns.isin([*choices, *other])
-    typed = table.columns.isin(other) | (free & holds_labels(table))
-    matrix = as_matrix(table.loc[:, ~typed] if typed.any() else table)
-    counts = np.zeros(len(typed), dtype=bool)
-    counts[~typed] = holds_counts(matrix.values) & free[~typed]
-    size = read_sizes(size_factor, table.index, labelled)
-    layout, rows, notes = None, None, []
-    if size is not None and (steady := _steady(table, counts, size)).any():
-        counts &= ~steady
-        notes.append(
-            "Fitted as real, since they do not grow with size_factor: "
-            f"{listing(table.columns[steady])}."
-        )
-    if (typed := typed | counts).any():
-        unit = None if size is None else float(np.exp(np.log(size).mean()))
-        size, matrix = None if size is None else size / unit, as_matrix(table.loc[:, ~typed])
-        choices = {name: kind for name, kind in choices.items() if not _is_plain(kind)}
-        _refuse_bare_counts(table, counts, size)
-        if size is not None:  # a rare gene has only 0 and 1, but is a count all the same
-            choices |= dict.fromkeys(table.columns[counts], "count")
-        schema, cells = learn_schema(as_table(table).loc[:, typed], choices, events, size, True)
-        layout = Layout(np.flatnonzero(~typed), schema, unit)
-        rows = Rows(schema.blocks, cells, size) if schema.blocks else None
-        notes += left_out_notes(schema.left_out) + _count_notes(schema, table.columns[counts])
-        if rows is None and typed.all():
-            raise InputError(" ".join(["No column can be modelled.", *notes]))
-    if size is not None and not (rows and any(block.likelihood.sized for block in rows.blocks)):
-        raise InputError("size_factor applies to counts, and X has no column of that type.")
-    given = table.columns if labelled else None
-    return Samples(table, given, slice(None), layout, matrix, rows), notes
-
-
 def read_samples(
     X: Any, variables: pd.Index, by_name: bool, layout: Layout | None, size_factor: Any
 ) -> Samples:
     """New rows, read as the fitted ones were."""
     table, labelled = as_frame(X), is_labelled(X)
     given, order = table.columns, positions_of(table.columns, variables, by_name and labelled)
-    table = renamed(table.iloc[:, order], variables)
+    table = table.iloc[:, order].set_axis(variables, axis=1)
     size, rows = in_fitted_unit(read_sizes(size_factor, table.index, labelled), layout), None
     if layout is not None and layout.schema.blocks:
         rows = Rows(layout.schema.blocks, layout.schema.read(table), size)
@@ -174,19 +132,6 @@ def in_fitted_unit(size: Array | None, layout: Layout | None) -> Array | None:
     return None if size is None else size / unit
 
 
-def refuse_new_counts(x: Array) -> None:
-    """In columns that held measurements when they were fitted."""
-    if holds_counts(x).sum() > max(_MANY_COUNTS, x.shape[1] / 2):
-        raise InputError(
-            "These samples look like raw counts, but the model was fitted on measurements. "
-            "Transform them as the fitted samples were."
-        )
-
-
-def _is_plain(kind: Any) -> bool:
-    return isinstance(kind, str) and kind in _PLAIN_TYPES
-
-
 def read_sizes(size_factor: Any, samples: pd.Index, labelled: bool) -> Array | None:
     if size_factor is None:
         return None
@@ -199,30 +144,3 @@ def read_sizes(size_factor: Any, samples: pd.Index, labelled: bool) -> Array | N
             f"{listing(samples[bad])}."
         )
     return size[:, None]
-
-
-def _steady(table: pd.DataFrame, counts: Array, size: Array) -> Array:
-    """Whole numbers, such as ages, that vary far less than anything proportional to size could."""
-    values, result = as_matrix(table.loc[:, counts]).values, counts.copy()
-    spread = np.nanstd(np.log(np.maximum(values, 1)), axis=0)
-    result[counts] = (np.nanmin(values, axis=0) > 0) & (spread < np.log(size).std() / 2)
-    return result
-
-
-def _refuse_bare_counts(table: pd.DataFrame, counts: Array, size: Array | None) -> None:
-    if size is not None or counts.sum() <= max(_MANY_COUNTS, len(counts) / 2):
-        return
-    if (as_matrix(table.loc[:, counts]).values > 1).any(axis=0).sum() > _MANY_COUNTS:
-        raise InputError(
-            "X looks like raw counts, and differences in sequencing depth would be taken for a "
-            "factor. Pass each sample's depth as size_factor (--size-factor). If there is no such "
-            'thing, pass types="count", or types="real" for measurements (--types).'
-        )
-
-
-def _count_notes(schema: Schema, inferred: pd.Index) -> list[str]:
-    names = inferred.intersection(schema.names, sort=False)
-    names = [name for name in names if schema.column(name).levels is None]
-    if not names:
-        return []
-    return [f"Fitted as counts, since they hold only whole numbers from 0 up: {listing(names)}."]

@@ -1,7 +1,7 @@
 """A table of mixed types as blocks of columns, one block for each likelihood."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ import pandas as pd
 
 from latentia.contracts import Array, Cells, InputError, Likelihood, Parameters
 from latentia.contracts.errors import listing
-from latentia.encoding.columns import LETTERS, Column, learn_column, unusable
+from latentia.encoding.columns import LETTERS, Column, learn_column
 from latentia.encoding.events import read_events
 from latentia.io.frames import names_in
 
@@ -102,17 +102,19 @@ def _cells(table: pd.DataFrame, columns: list[Column], events: dict[Any, tuple[A
     return Cells(values, censored)
 
 
-def read_choices(table: pd.DataFrame, types: Any) -> dict[Any, Any]:
+def read_choices(columns: Iterable[Any], types: Any) -> dict[Any, Any]:
+    """The argument `types` as a dict by column. `columns` is a table, or its columns' names."""
     if types is None or isinstance(types, Mapping | pd.Series):
         return {} if types is None else dict(types)
+    names = list(columns)
     if isinstance(types, Likelihood) or (isinstance(types, str) and not set(types) <= set(LETTERS)):
-        return dict.fromkeys(table.columns, types)
-    if not isinstance(types, str | list | tuple | np.ndarray) or len(types) != table.shape[1]:
+        return dict.fromkeys(names, types)
+    if not isinstance(types, str | list | tuple | np.ndarray) or len(types) != len(names):
         raise InputError(
             "types must be a dict from column to type, one type for all columns, or a list or "
-            f"string of letters with one for each of the {table.shape[1]} columns."
+            f"string of letters with one for each of the {len(names)} columns."
         )
-    return dict(zip(table.columns, types, strict=True))
+    return dict(zip(names, types, strict=True))
 
 
 def read_roles(table: pd.DataFrame, types: Any, events: Any) -> tuple[dict, dict]:
@@ -145,10 +147,9 @@ def learn_schema(
     for name, values in table.items():
         if name in sources:
             continue
-        if reason := unusable(values, typed=name in choices):
-            left_out[name] = reason
+        if isinstance(column := learn_column(values, choices.get(name)), str):
+            left_out[name] = column
             continue
-        column = learn_column(values, choices.get(name))
         if column.likelihood.censoring != (name in events):
             raise InputError(
                 f"The column '{name}' needs both a censored type and an event column, or neither. "
@@ -160,15 +161,22 @@ def learn_schema(
         raise InputError("The table has one sample, and a fit needs more.")
     if not names and not may_be_empty:
         raise InputError(" ".join(["No column can be modelled.", *left_out_notes(left_out)]))
-    blocks, cells = list[Block](), []
-    for columns in groups.values():
-        cells.append(_cells(table, columns, events))
-        likelihood, typical = columns[0].likelihood, cells[-1]
+    cells = [_cells(table, columns, events) for columns in groups.values()]
+    return Schema(learn_blocks(groups.values(), cells, size), events, left_out, names), cells
+
+
+def learn_blocks(
+    groups: Iterable[list[Column]], cells: list[Cells], size: Array | None = None
+) -> list[Block]:
+    """From columns that are already coded, in groups that share a likelihood."""
+    blocks = list[Block]()
+    for columns, typical in zip(groups, cells, strict=True):
+        likelihood = columns[0].likelihood
         if size is not None and likelihood.sized:
             typical = typical._replace(values=_at_unit_size(typical.values, size, likelihood))
         parameters = likelihood.learn(typical)
         blocks.append(Block(columns, parameters, blocks[-1].span.stop if blocks else 0))
-    return Schema(blocks, events, left_out, names), cells
+    return blocks
 
 
 def _at_unit_size(values: Array, size: Array, likelihood: Likelihood) -> Array:

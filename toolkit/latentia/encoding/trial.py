@@ -9,8 +9,8 @@ import pandas as pd
 from latentia.contracts import Array, InputError, OutcomeKind
 from latentia.contracts.errors import counted, listing
 from latentia.encoding.columns import learn_column, numbers_in
-from latentia.encoding.events import plain, read_events
-from latentia.encoding.labels import levels_of
+from latentia.encoding.events import read_events
+from latentia.encoding.labels import find_typed, levels_of
 from latentia.io.cells import as_numbers, as_whole, is_missing
 from latentia.io.frames import names_in
 
@@ -46,23 +46,24 @@ def read_arms(
         raise InputError("arm must be the name of one column.")
     gaps = is_missing(table[arm]).to_numpy()
     found = levels_of(table[arm][~gaps], f"The arm '{arm}'")
-    levels = {plain(level): as_whole(level) for level in found}
-    for option, label in (("control", control), ("treated", treated)):
-        if (label is not None or option == "control") and plain(label) not in levels:
-            raise InputError(
-                f"{option} is '{label}', but '{arm}' holds {listing(levels.values())}."
-            )
-    others = [level for key, level in levels.items() if key != plain(control)]
-    if not others or (treated is not None and plain(treated) == plain(control)):
+    levels = list(map(as_whole, found))
+
+    def level(option: str, label: Any) -> Any:
+        if (place := find_typed(label, found)) is None:
+            raise InputError(f"{option} is '{label}', but '{arm}' holds {listing(levels)}.")
+        return levels[place]
+
+    control = level("control", control)
+    treated = None if treated is None else level("treated", treated)
+    others = [other for other in levels if other != control]
+    if not others or treated == control:
         raise InputError(f"There is no arm to compare with the control '{control}'.")
     if treated is None and len(others) > 1:
         raise InputError(
             f"'{arm}' has {len(levels)} arms. Choose one of {listing(others)} with treated= "
             "(--treated): arms are never pooled."
         )
-    arms = Arms(
-        arm, levels[plain(control)], others[0] if treated is None else levels[plain(treated)]
-    )
+    arms = Arms(arm, control, others[0] if treated is None else treated)
     labels = table[arm].astype(object).where(~gaps, None).to_numpy()
     codes = np.select([labels == arms.treated, labels == arms.control], [1, 0], np.nan)
     notes = [f"Left out: {counted(gaps.sum(), 'patient')} with no arm."] if gaps.any() else []
@@ -121,6 +122,8 @@ def read_outcome(
 def _binary(column: pd.Series, chosen: Any) -> tuple[Response, Array, Array]:
     """Either label may count as 1, since every result names it."""
     coded = learn_column(column, "binary")
+    if isinstance(coded, str):
+        raise InputError(f"The outcome '{column.name}' cannot be used, as {coded}.")
     values, labels = coded.code(column), pd.Series(coded.levels, name=column.name)
     try:
         second = read_events(labels, chosen)[1] == 1

@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from latentia.contracts import InputError
+from latentia.contracts.errors import listing
 from latentia.contracts.extras import optional
-from latentia.io.frames import is_anndata, names_in
+from latentia.io.frames import is_anndata, matrix_of, names_in
 from latentia.io.stored import Stored, is_stored
 
 SUFFIXES = ".h5ad", ".zarr"
@@ -19,9 +20,9 @@ def stored_matrix(X: Any) -> Stored | None:
     """X, if its cells are not in memory."""
     if not is_anndata(X):
         return Stored.of(X) if is_stored(X) else None
-    if not is_stored(X.X):
+    if not is_stored(matrix := matrix_of(X)):
         return None
-    return replace(Stored.of(X.X), samples=X.obs_names, variables=X.var_names, labelled=True)
+    return replace(Stored.of(matrix), samples=X.obs_names, variables=X.var_names, labelled=True)
 
 
 def design_of(X: Any, batch: Any, covariates: Any, size_factor: Any) -> tuple[Any, ...]:
@@ -53,17 +54,42 @@ def annotated(like: Any, values: Any, scores: Any, loadings: pd.DataFrame) -> An
     return result
 
 
-def read_annotated(path: Path) -> Any:
-    """An .h5ad file or a Zarr store. Of a large one, only obs, var and X, which stays on disk."""
+def read_annotated(path: Path, layer: str | None = None) -> Any:
+    """An .h5ad file or a Zarr store, with any chosen layer as X.
+
+    Of a large one, only obs, var and X, which stays on disk.
+    """
     anndata, h5py, zarr = (optional(name, "anndata") for name in ("anndata", "h5py", "zarr"))
+    is_zarr = path.suffix.lower() == ".zarr"
     try:
-        group = zarr.open_group(path, mode="r") if path.suffix == ".zarr" else h5py.File(path)
+        group = zarr.open_group(path, mode="r") if is_zarr else h5py.File(path)
         obs, var = (anndata.io.read_elem(group[name]) for name in ("obs", "var"))
+        layers = list(group["layers"]) if "layers" in group else []
+        if layer not in layers and (layer is not None or ("X" not in group and len(var))):
+            raise InputError(
+                f"{path.name} has no {'X' if layer is None else f'layer {layer!r}'}, and its "
+                f"layers are: {listing(layers) or 'none'}. Choose one with sheet= (--layer)."
+            )
         if len(obs) * len(var) <= _MOST_CELLS_IN_MEMORY:
-            return (anndata.read_zarr if path.suffix == ".zarr" else anndata.read_h5ad)(path)
-        matrix = group["X"]
+            data = (anndata.read_zarr if is_zarr else anndata.read_h5ad)(path)
+            if layer is not None:
+                data.X = data.layers[layer]
+            return data
+        matrix = group["X" if layer is None else f"layers/{layer}"]
         if not is_stored(matrix):
             matrix = anndata.io.sparse_dataset(matrix)
+    except InputError:
+        raise
     except (KeyError, OSError, ValueError) as error:
-        raise InputError(f"{path.name} cannot be read as an AnnData with X: {error}") from error
+        raise InputError(f"{path.name} cannot be read as an AnnData: {error}") from error
     return anndata.AnnData(matrix, obs, var)
+
+
+def write_annotated(data: Any, path: Path) -> None:
+    anndata, dask = (optional(name, "anndata") for name in ("anndata", "dask"))
+    # A lazy matrix may read from an open file, which cannot leave this process.
+    with (
+        dask.config.set(scheduler="synchronous"),
+        anndata.settings.override(allow_write_nullable_strings=True),
+    ):
+        (data.write_zarr if path.suffix == ".zarr" else data.write_h5ad)(path)

@@ -3,7 +3,7 @@
 The messages include the phrases that scikit-learn's own estimators use for the same faults.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,17 @@ def is_anndata(X: Any) -> bool:
     return type(X).__name__ == "AnnData"
 
 
+def matrix_of(data: Any) -> Any:
+    """An AnnData's X."""
+    if data.X is None:
+        layers = listing(name for name in data.layers if name is not None) or "none"
+        raise InputError(
+            f"The AnnData has no X, and its layers are: {layers}. Choose a layer with "
+            "data.X = data.layers[name]."
+        )
+    return data.X
+
+
 def is_labelled(X: Any) -> bool:
     return isinstance(X, pd.DataFrame) or is_anndata(X)
 
@@ -31,7 +42,7 @@ def is_labelled(X: Any) -> bool:
 def as_frame(X: Any) -> pd.DataFrame:
     """Without a copy, where that is possible. A sparse matrix's zeros are values."""
     if is_anndata(X):
-        return as_frame(X.X).set_axis(X.obs_names).set_axis(X.var_names, axis=1)
+        return as_frame(matrix_of(X)).set_axis(X.obs_names).set_axis(X.var_names, axis=1)
     if issparse(X):
         require_memory(16.0 * np.prod(X.shape), "Filling in a sparse X", "Pass a Dask array.")
         X = X.toarray()
@@ -66,24 +77,24 @@ def _check_cells(name: Any, column: pd.Series) -> None:
             )
 
 
-def renamed(table: pd.DataFrame, columns: pd.Index) -> pd.DataFrame:
-    """Unlike `set_axis` before pandas 3, this does not copy the cells."""
-    table = table.copy(deep=False)
-    table.columns = columns
-    return table
-
-
 def as_table(X: Any) -> pd.DataFrame:
     """With columns that can be told apart by name."""
     table = as_frame(X)
     if table.columns.has_duplicates:
         repeated = table.columns[table.columns.duplicated()].unique()
+        if "" in repeated:
+            raise InputError(
+                "Several columns have no name, as under a header of two rows or with merged "
+                "cells. Give each column a name of its own, in one row."
+            )
         raise InputError(f"More than one column is named {listing(repeated)}. Rename them.")
     return table
 
 
-def names_in(table: pd.DataFrame, names: Any, option: str, owner: str = "the table") -> list[Any]:
-    """None, one column name or several, as a list."""
+def names_in(
+    table: Collection[Any], names: Any, option: str, owner: str = "the table"
+) -> list[Any]:
+    """None, one column name or several, as a list. `table` may be only its columns' names."""
     several = isinstance(names, Iterable) and not isinstance(names, str)
     names = list(names) if several else [] if names is None else [names]
     for name in names:

@@ -22,10 +22,10 @@ _FAN_IN = 4
 
 def is_stored(X: Any) -> bool:
     """Dask and Zarr arrays, HDF5 data sets, and AnnData's sparse matrices on disk."""
+    if isinstance(X, np.ndarray) or issparse(X):  # also the view that a subset of an AnnData has
+        return isinstance(X, np.memmap)
     home = type(X).__module__.partition(".")[0]
-    return isinstance(X, np.memmap) or (
-        home in ("dask", "zarr", "h5py", "anndata") and hasattr(X, "dtype")
-    )
+    return home in ("dask", "zarr", "h5py", "anndata") and hasattr(X, "dtype")
 
 
 def merged(parts: Iterable[Sums], combine: np.ufunc) -> Sums:

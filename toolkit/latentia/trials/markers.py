@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from latentia.contracts import Array
-from latentia.encoding.columns import learn_column, unusable
+from latentia.encoding.columns import learn_column
+from latentia.numerics.groups import indicators
 
 _RARE_SHARE, _RARE_COUNT = 0.03, 5
 
@@ -54,10 +55,9 @@ def code_markers(table: pd.DataFrame, types: dict[Any, Any]) -> tuple[list[Marke
     """The usable markers, and the reason for each other column."""
     markers, left_out = [], {}
     for name, cells in table.items():
-        if reason := unusable(cells, typed=name in types):
-            left_out[name] = reason
+        if isinstance(column := learn_column(cells, types.get(name)), str):
+            left_out[name] = column
             continue
-        column = learn_column(cells, types.get(name))
         values = column.code(cells)
         labels = (
             None if column.levels is None else list(map(column.label, range(len(column.levels))))
@@ -69,10 +69,10 @@ def code_markers(table: pd.DataFrame, types: dict[Any, Any]) -> tuple[list[Marke
             left_out[name] = "having only rare labels"
             continue
         seen = ~np.isnan(values)
-        if ordered:
+        if ordered or labels is None:
             known = normal_scores(values[seen])[:, None]
         else:
-            known = (values[seen, None] == np.arange(1, np.nanmax(values) + 1)) * 1.0
+            known = indicators(values[seen], len(labels), first=1)
         design = np.tile(known.mean(axis=0), (len(values), 1))
         design[seen] = known
         markers.append(Marker(name, design, values, labels, ordered))

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit, logit
 
-from latentia.contracts import Array, Prior
+from latentia.contracts import Array, Cells, Prior
+from latentia.contracts.registry import resolve
+from latentia.encoding.columns import Column
 from latentia.encoding.rows import Rows, mean_parameters
-from latentia.encoding.schema import learn_schema
+from latentia.encoding.schema import learn_blocks
 from latentia.glfm.align import align
 from latentia.glfm.chains import Draws, run_chains
 from latentia.glfm.model import Model
@@ -42,10 +43,8 @@ def learn_modules(
     related = related_markers(design, owner)
     if len(related) < 2:
         return []
-    columns, types = zip(*(_for_the_model(markers[j]) for j in related), strict=True)
-    order = np.lexsort(columns)  # so that the patients' order cannot move a call
-    schema, cells = learn_schema(pd.DataFrame(np.column_stack(columns)[order]), list(types))
-    model = Model.plain(Rows(schema.blocks, cells), prior)
+    rows, order = _as_rows([markers[j] for j in related])
+    model = Model.plain(rows, prior)
     chains = run_chains(model, schedule, np.random.SeedSequence(seed))
     membership = _steady_membership(model, chains)[np.argsort(order)]
     membership = membership[:, membership.mean(axis=0) >= _LEAST_SHARE]
@@ -83,6 +82,18 @@ def _steady_membership(model: Model, chains: list[Draws]) -> Array:
     return expit(log_odds)
 
 
+def _as_rows(markers: list[Marker]) -> tuple[Rows, Array]:
+    """In an order of their own, which is returned, so that the patients' cannot move a call."""
+    columns, types = zip(*map(_for_the_model, markers), strict=True)
+    order, groups, cells = np.lexsort(columns), [], []
+    for name in dict.fromkeys(types):
+        chosen = [j for j, kind in enumerate(types) if kind == name]
+        groups.append([Column(j, resolve("likelihood", name), None) for j in chosen])
+        values = np.column_stack([columns[j][order] for j in chosen])
+        cells.append(Cells(values, np.zeros(values.shape, dtype=bool)))
+    return Rows(learn_blocks(groups, cells), cells), order
+
+
 def _for_the_model(marker: Marker) -> tuple[Array, str]:
     """Heavy ties are ordinal: as a normal column, they would pass for a feature of their own."""
     if not marker.ordered:
@@ -97,7 +108,8 @@ def _for_the_model(marker: Marker) -> tuple[Array, str]:
         if len(counts) <= _BINS
         else (counts.cumsum() - counts / 2) * _BINS // counts.sum()
     )
-    codes = bins[np.searchsorted(distinct, np.where(marker.seen, marker.values, distinct[0]))]
+    place = np.searchsorted(distinct, np.where(marker.seen, marker.values, distinct[0]))
+    codes = np.unique(bins, return_inverse=True)[1][place]
     return np.where(marker.seen, codes, np.nan), "ordinal"
 
 

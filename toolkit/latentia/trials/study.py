@@ -13,6 +13,7 @@ from latentia.encoding.schema import left_out_notes, read_choices
 from latentia.encoding.trial import Arms, Response, read_arms, read_outcome, require_both_arms
 from latentia.io.cells import is_missing
 from latentia.io.frames import names_in
+from latentia.numerics.groups import indicators
 from latentia.trials.markers import Marker, code_markers
 
 
@@ -79,22 +80,20 @@ def read_study(table: pd.DataFrame, given: Roles, kind: OutcomeKind | None) -> S
             f"adjust: {listing(unusable)} cannot be used, as {listing(unusable.values())}."
         )
     gaps = [~marker.seen for marker in forced if not marker.seen.all()]
-    base = np.column_stack(
-        [stratum[:, None] == np.arange(stratum.max() + 1), *map(_linear, forced), *gaps]
-    )
+    base = np.column_stack([indicators(stratum, stratum.max() + 1), *map(_linear, forced), *gaps])
     if base.shape[1] > min(np.bincount(treated)) / 3:
         raise InputError(
             f"adjust and strata need {base.shape[1]} coefficients, too many for an arm of "
             f"{min(np.bincount(treated))} patients. Use fewer, or group their labels."
         )
-    if np.allclose(base @ np.linalg.lstsq(base * 1.0, treated)[0], treated):
+    if np.allclose(base @ np.linalg.lstsq(base, treated)[0], treated):
         raise InputError("adjust and strata determine the arm, so no effect can be estimated.")
     coded, left_out = code_markers(markers, types)
     if not coded:
         raise InputError(" ".join(["No column can serve as a marker.", *left_out_notes(left_out)]))
     outcome = Outcome(values[known], censored[known], treated, stratum)
     notes += left_out_notes(left_out)
-    return Study(table, arms, response, outcome, base * 1.0, coded, roles, left_out, notes)
+    return Study(table, arms, response, outcome, base, coded, roles, left_out, notes)
 
 
 def _linear(marker: Marker) -> Array:
