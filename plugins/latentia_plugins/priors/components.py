@@ -7,6 +7,7 @@ Each is |m|^power times a normal or Laplace kernel with scale λ. Power 2 gives 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -41,17 +42,17 @@ class Component(ABC):
     def draw(self, a: Array, b: Array, scale: float, rng: np.random.Generator) -> Array:
         """From the posterior."""
 
-    @property
+    @cached_property
     def _shape(self) -> float:
         """|m|^degree / (degree · λ) follows a gamma law of this shape."""
         return (self.power + 1) / self.degree
 
     def log_normaliser(self, scale: float) -> float:
-        return (
-            math.log(2 / self.degree)
-            + math.lgamma(self._shape)
-            + self._shape * math.log(self.degree * scale)
-        )
+        return self._unit_log_normaliser + self._shape * math.log(self.degree * scale)
+
+    @cached_property
+    def _unit_log_normaliser(self) -> float:
+        return math.log(2 / self.degree) + math.lgamma(self._shape)
 
     def log_density(self, m: Array, scale: float) -> Array:
         size = np.abs(m)
@@ -62,9 +63,11 @@ class Component(ABC):
             return result + self.power * np.log(size)
 
     def variance(self, scale: float) -> float:
-        exponent = 2 / self.degree
-        ratio = math.gamma(self._shape + exponent) / math.gamma(self._shape)
-        return ratio * (self.degree * scale) ** exponent
+        return self._unit_variance * (self.degree * scale) ** (2 / self.degree)
+
+    @cached_property
+    def _unit_variance(self) -> float:
+        return math.gamma(self._shape + 2 / self.degree) / math.gamma(self._shape)
 
     def scale_for_variance(self, variance: float) -> float:
         return (variance / self.variance(1.0)) ** (self.degree / 2)

@@ -124,8 +124,12 @@ def _loading_modes(prior: Prior, state: State, moments: Moments) -> Array:
     if not n_factors:
         return mean
     penalty = np.stack([prior.penalty(*pair) for pair in zip(inclusion, scales, strict=True)])
-    for part in chunks(p, n_factors**2):
-        system = np.tensordot(precision[:, part], moments.second, (0, 0))
+    # Each variable has its own q × q system. One small buffer holds a few of them at a time.
+    parts, second = list(chunks(p, 8 * n_factors**2)), moments.second.reshape(len(precision), -1)
+    buffer = np.empty((parts[0].stop, n_factors**2))
+    for part in parts:
+        flat = np.matmul(precision[:, part].T, second, out=buffer[: part.stop - part.start])
+        system = flat.reshape(-1, n_factors, n_factors)
         np.einsum("jkk->jk", system)[:] += penalty[:, part].T
         mean[:, part] = np.linalg.solve(system, mean[:, part].T[:, :, None])[:, :, 0].T
     return mean
@@ -149,7 +153,8 @@ def _loadings_at(prior: Prior, mean: Array, weights: Array) -> Loadings:
         shape = slab_prior_shape(len(mean))
         log_prior += (shape - 1) * np.log(expit(log_odds)) + np.log(expit(-log_odds))
         log_prior -= betaln(shape, 2)
-    return Loadings(mean, np.zeros_like(mean), inclusion, [scales] * len(mean), log_odds, log_prior)
+    variance = np.broadcast_to(0.0, mean.shape)
+    return Loadings(mean, variance, inclusion, [scales] * len(mean), log_odds, log_prior)
 
 
 def _noise_at(precision: Array, counts: Array) -> Noise:

@@ -16,6 +16,7 @@ from latentia.numerics.spectrum import clear_components
 
 _MOST_PASSES = 12
 _LEAST_NOISE = 1e-4
+_LEAST_WIDTH = 256  # of a block of columns, for a quick product
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,11 @@ def _components(
     if n <= p:
         gram, level = np.zeros((n, n)), np.repeat(batch_noise, data.design.sizes)
         for columns, x in data.rows.by_columns():
-            block = x / np.sqrt(noise[columns])
-            gram += block @ block.T
+            # Whiten about n columns at a time, so that the copy is no larger than the Gram matrix.
+            sd, width = np.sqrt(noise[columns]), max(n, _LEAST_WIDTH)
+            for first in range(0, len(sd), width):
+                block = x[:, first : first + width] / sd[first : first + width]
+                gram += block @ block.T
     else:
         gram, level = data.rows.fold(partial(_gram, batch_noise))[0], noise
     gram /= np.sqrt(level)
