@@ -10,13 +10,13 @@ import pandas as pd
 from sklearn.base import TransformerMixin
 
 from latentia.api.arguments import fresh_seed, one_of, seed_of, whole_number
+from latentia.api.bfr_fitting import learn, read_within_limits
+from latentia.api.bfr_prediction import Prediction, StoredPrediction
 from latentia.api.factor_results import FactorResults
 from latentia.api.schedule import scheduled
 from latentia.api.start_values import start_values
 from latentia.bfr.analysis.notes import adaptation_notes
-from latentia.bfr.learn import learn, read_within_limits
 from latentia.bfr.predict.adapt import with_batch
-from latentia.bfr.prediction import Prediction, StoredPrediction
 from latentia.bfr.settings import STOPPING, Settings
 from latentia.contracts import InputError, Prior
 from latentia.contracts.errors import listing

@@ -12,9 +12,9 @@ from sklearn.model_selection import ParameterGrid
 from latentia.api.arguments import fresh_seed, whole_number
 from latentia.api.base import Plots, Result, part
 from latentia.api.bfr import BFR
+from latentia.api.bfr_fitting import read_within_limits
 from latentia.api.schedule import progress_bar, read_jobs
 from latentia.bfr.analysis.choice import Ranking, rank
-from latentia.bfr.learn import read_within_limits
 from latentia.bfr.settings import work_of
 from latentia.contracts import Array, InputError, Plugin
 from latentia.contracts.errors import counted, listing

@@ -118,8 +118,8 @@ def _read(fit: FactorFit, time: Any, event: Any, event_value: Any) -> tuple[Any,
 def _refuse_fitted(fit: FactorFit, names: list[Any], time: pd.Series) -> None:
     """An outcome among the variables, known by its name or by the order of the times."""
     own = fit.variables.isin([name for name in names if name is not None])
-    if (prints := fit.fingerprints) is not None and prints.ndim == 2:
-        own |= ordered_like(prints, as_numbers(time)[0].to_numpy())
+    if fit.fingerprints is not None:
+        own |= ordered_like(fit.fingerprints, as_numbers(time)[0].to_numpy())
     if own.any():
         raise InputError(
             f"{listing(fit.variables[own])} helped to shape the factors, which would then seem to "

@@ -16,6 +16,7 @@ from latentia.io.annotated import read_annotated
 from latentia.io.cells import as_text
 from latentia.io.delimited import split_text
 from latentia.io.formats import READERS
+from latentia.io.formats.refusals import refuse_sheet
 from latentia.io.frames import as_frame, names_in
 from latentia.io.ids import counts_rows, has_row_numbers, index_position
 from latentia.io.missing import with_gaps
@@ -141,9 +142,8 @@ def _read(
         return _split_off_text(_with_row_names(_annotated(path, sheet, wants_ids), wants_ids))
     if suffix in WORKBOOKS:
         names, text = split_text(sheet_as_text(path, sheet), path.name, ",")
-    elif sheet is not None:
-        raise InputError(f"{path.name} is not a workbook, so it has no sheets.")
     else:
+        refuse_sheet(path, sheet)
         names, text = split_text(_decoded(path, encoding), path.name)
     return names, pd.DataFrame(index=range(text.n_rows)), text
 

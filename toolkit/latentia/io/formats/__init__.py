@@ -21,7 +21,7 @@ READERS: dict[str, Callable[[Path, str | None, str | None], pd.DataFrame]] = {
     ".dta": partial(read_statistical, "read_dta", "stata"),
     ".rds": read_rds,
 }
-"""By suffix. Each takes the path, the sheet and the encoding, and refuses one that cannot apply.
+"""By suffix. Each takes the path, the sheet and the encoding, which UTF-8 formats have no use for.
 
 It returns typed columns, with text as it is stored and row names as the index.
 """

@@ -6,7 +6,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from latentia.contracts import InputError
 from latentia.io.formats.refusals import refuse_sheet
 
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
@@ -16,23 +15,17 @@ _STREAM_START = b"\xff\xff\xff\xff"
 def read_parquet(path: Path, sheet: str | None, encoding: str | None) -> pd.DataFrame:
     from pyarrow import parquet
 
-    _refuse_options(path, sheet, encoding)
+    refuse_sheet(path, sheet)
     return _to_pandas(parquet.read_table(path))
 
 
 def read_feather(path: Path, sheet: str | None, encoding: str | None) -> pd.DataFrame:
     """Arrow's file format, or its stream format, which goes by the same suffix."""
-    _refuse_options(path, sheet, encoding)
+    refuse_sheet(path, sheet)
     with pa.OSFile(str(path)) as file:
         is_stream = file.read_at(len(_STREAM_START), 0) == _STREAM_START
         file.seek(0)
         return _to_pandas((pa.ipc.open_stream if is_stream else pa.ipc.open_file)(file).read_all())
-
-
-def _refuse_options(path: Path, sheet: str | None, encoding: str | None) -> None:
-    refuse_sheet(path, sheet)
-    if encoding is not None:
-        raise InputError(f"{path.name} always holds UTF-8. Leave out encoding= (--encoding).")
 
 
 def _to_pandas(table: pa.Table) -> pd.DataFrame:

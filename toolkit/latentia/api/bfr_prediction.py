@@ -1,21 +1,19 @@
 """Tables in the shape of the input, from a fit and some samples."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from operator import attrgetter, methodcaller
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 import pandas as pd
 
 from latentia.bfr.predict.inference import infer
+from latentia.bfr.predict.latent_draw import with_latent_draw
 from latentia.bfr.result import FactorFit
 from latentia.contracts import Array
 from latentia.encoding.design import Design
-from latentia.encoding.rows import Rows
 from latentia.encoding.samples import Samples, read_samples
 from latentia.io.stored import Stored, in_order
 from latentia.numerics.chunks import chunks
@@ -46,32 +44,10 @@ class Prediction:
         return self.samples.like(mean, cells)
 
     def corrected(self, shares: Array) -> Any:
-        """A label or count stands for a range of latent values, so one is drawn and moved.
-
-        Moving its expected value would flip either all of a batch's like cells, or none.
-        """
         model, x, typed = self.fit.model, self.samples.x, self.samples.typed
         if typed is not None:
-            last = slice(x.shape[1], None)
-            mean = model.fitted_mean(self.scores, self.design)[:, last]
-            sd = (np.sqrt(model.noise_variance) * model.scale)[self.design.batch, last]
-            typed = typed.uncensored()  # a censoring time moves as an event's would
-            latent = typed.moments(typed.parameters, mean, sd).mean
-            for i, rng in enumerate(self._streams(typed)):
-                row, at = typed.subset([i]), slice(i, i + 1)
-                for _ in range(3):  # a categorical's latent values are drawn by turns
-                    row.draw_latent(latent[at], row.parameters, mean[at], sd[at], rng)
-            x = np.hstack([x, latent])
+            x = with_latent_draw(model, x, typed, self.scores, self.design, self.fit.seed)
         return self.samples.like(model.corrected(x, self.scores, self.design, shares), "seen")
-
-    def _streams(self, typed: Rows) -> Iterator[np.random.Generator]:
-        """Seeded by each row's own values, so that it is corrected alike in any company."""
-        parts = self.design.batch[:, None], self.samples.x, *(cells.values for cells in typed.cells)
-        repeats = Counter[int]()
-        for row in np.nan_to_num(np.hstack(parts)):
-            key = crc32(row.tobytes())
-            repeats[key] += 1
-            yield np.random.default_rng([self.fit.seed, key, repeats[key]])
 
 
 @dataclass(frozen=True)

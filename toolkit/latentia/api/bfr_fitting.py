@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from latentia.api.bfr_prediction import Prediction, StoredPrediction
 from latentia.bfr.analysis.notes import fit_notes
 from latentia.bfr.fit import fit_factors
-from latentia.bfr.prediction import Prediction, StoredPrediction
 from latentia.bfr.result import FactorFit
 from latentia.bfr.settings import Settings, check_size
 from latentia.encoding.rows import Rows
