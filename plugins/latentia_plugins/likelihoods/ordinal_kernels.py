@@ -49,8 +49,8 @@ def _log_density(sums: Array, low: float, high: float) -> float:
     """Of one level's latent values y = low + width · u, with the Jacobian and the gap's prior."""
     n, u, uu, m, um = sums[0], sums[1], sums[2], sums[3], sums[4]
     width = high - low if high < np.inf else 1.0
-    misfit = n * low * low + width * (width * uu + 2 * low * u) - 2 * (low * m + width * um)
-    return n * math.log(width) - width - misfit / 2
+    rss = n * low * low + width * (width * uu + 2 * low * u) - 2 * (low * m + width * um)
+    return n * math.log(width) - width - rss / 2
 
 
 @kernel

@@ -136,17 +136,17 @@ class Rows:
         updated = [index for index in every if update and self._learning[index]]
         by_piece = [index for index in drawn if index not in updated]
         for rows, piece in self._pieces():
-            for index, block, *normal in self._normals(by_piece, rows, mean, sd):
+            for index, block, centre, scale in self._normals(by_piece, rows, mean, sd):
                 # The whole table holds a learning block's encoding, so a piece does not keep it.
-                passing = self._learning[index] and piece is not self
-                encoded = piece._encode(index) if passing else piece._encoded(index)
+                temporary = self._learning[index] and piece is not self
+                encoded = piece._encode(index) if temporary else piece._encoded(index)
                 own, values = piece._sized(block, parameters[index]), latent[rows, block.span]
-                values[:] = block.likelihood.draw_latent(encoded, own, values, *normal, rng)
-        for index, block, *normal in self._normals(updated, slice(None), mean, sd):
+                values[:] = block.likelihood.draw_latent(encoded, own, values, centre, scale, rng)
+        for index, block, centre, scale in self._normals(updated, slice(None), mean, sd):
             given, values = (self._encoded(index), parameters[index]), latent[:, block.span]
             if index in drawn:
-                values = block.likelihood.draw_latent(*given, values, *normal, rng)
-            result[index], values = block.likelihood.update(*given, values, *normal, rng)
+                values = block.likelihood.draw_latent(*given, values, centre, scale, rng)
+            result[index], values = block.likelihood.update(*given, values, centre, scale, rng)
             latent[:, block.span] = values
         return result
 

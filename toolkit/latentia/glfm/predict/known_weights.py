@@ -83,15 +83,8 @@ class Patterns:
         order, M = rng.permutation(self.free), self.weights / self.sd
         thresholds = logit(uniform)
         z, tempering = self.z.copy(), temperature**-2
-        forward = _scan(
-            z,
-            tempering * self.slope,
-            tempering * self.curvature,
-            M,
-            self.log_odds,
-            order,
-            thresholds,
-        )
+        slope, curvature = tempering * self.slope, tempering * self.curvature
+        forward = _scan(z, slope, curvature, M, self.log_odds, order, thresholds)
         exponential = np.broadcast_to(rng.standard_exponential(len(thresholds)), len(z))
         if not len(moved := np.flatnonzero((z != self.z).any(axis=1))):
             return
@@ -102,10 +95,8 @@ class Patterns:
             backward = _scan(
                 z.copy(), slope, curvature, M, self.log_odds, order[::-1].copy(), forced_back
             )
-            accepted = (
-                log_posterior - self.log_posterior[moved] + backward - forward[moved]
-                > -exponential[moved]
-            )
+            log_ratio = log_posterior - self.log_posterior[moved] + backward - forward[moved]
+            accepted = log_ratio > -exponential[moved]
         rows = moved[accepted]
         self.z[rows], self.log_posterior[rows] = z[accepted], log_posterior[accepted]
         self.slope[rows], self.curvature[rows] = slope[accepted], curvature[accepted]

@@ -31,9 +31,8 @@ def infer(
     depend on the other rows.
     """
     n_rows, temperatures = len(rows.observed), _ANNEALING + (1.0,) * _KEPT
-    common = rng.random(
-        (len(temperatures), 1, max(chain.weights.shape[1] for chain in posterior.chains))
-    )
+    most_columns = max(chain.weights.shape[1] for chain in posterior.chains)
+    common = rng.random((len(temperatures), 1, most_columns))
     for turn, (chain, draw) in enumerate(posterior.thinned(_DRAWS)):
         prior = np.append(1, _prior_probabilities(posterior, chain, draw)[1:])
         sample = posterior.sample(chain, draw, np.empty((_KEPT, n_rows, len(prior)), np.uint8))
@@ -41,9 +40,8 @@ def infer(
         patterns = Patterns(rows, sample.weights, sample.sd, sample.parameters, logit(prior), z)
         # Each draw shifts the same numbers modulo 1, so that their Monte Carlo errors cancel.
         shifted = (common[:, :, : len(prior)] + turn * _GOLDEN) % 1
-        for index, (temperature, uniform) in enumerate(
-            zip(temperatures, shifted, strict=True), -len(_ANNEALING)
-        ):
+        steps = zip(temperatures, shifted, strict=True)
+        for index, (temperature, uniform) in enumerate(steps, -len(_ANNEALING)):
             patterns.step(temperature, uniform if common_numbers else rng.random(z.shape), rng)
             if index >= 0:
                 sample.z[index] = patterns.z

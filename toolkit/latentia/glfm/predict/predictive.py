@@ -69,4 +69,4 @@ def _draws_with(posterior: Posterior, held: Array) -> list[tuple[int, int]]:
     if not complete.any():
         raise InputError("No posterior draw holds all of this pattern's features at once.")
     thinned = [pair for pair in posterior.thinned(_DRAWS) if complete[pair]]
-    return thinned or np.argwhere(complete).tolist()
+    return thinned or [(chain, draw) for chain, draw in np.argwhere(complete)]
