@@ -7,7 +7,6 @@ import pytest
 from pyarrow import parquet
 
 import latentia as lt
-from latentia.io.formats import READERS
 
 TABLE = pa.table(
     {
@@ -44,7 +43,7 @@ def test_decimals_dictionaries_and_long_integers(tmp_path, suffix, opener):
     assert values["unsigned"] == [2**64 - 1, 2**64 - 2]
     assert values["dose"] == [1.1, 0.07]
     assert values["site"] == ["01", "1"]
-    assert READERS[path.suffix](path, None, None)["long"].dropna().tolist() == [
+    assert values["long"] == [
         str(10**24 + 1),
         str(10**24),
     ]

@@ -80,3 +80,13 @@ test_that("a file is read as a data frame, whatever its decimal mark", {
   utils::write.csv2(x[1:5, 1:3], path)
   expect_equal(read_data(path, index = TRUE), as.data.frame(x[1:5, 1:3]))
 })
+
+test_that("a file's IDs, labels and missing codes can be named", {
+  path <- withr::local_tempfile(lines = c("age,id,dose", "999,a,1.1", "-99,b,1.10", "50,c,999"))
+  table <- read_data(path, index = "id", labels = "dose", missing = c(age = 999, age = -99))
+  expected <- data.frame(age = c(NA, NA, 50), dose = c("1.1", "1.10", "999"))
+  row.names(expected) <- letters[1:3]
+  expect_equal(table, expected)
+  expect_equal(read_data(path, missing = list(age = c(999, -99)))$age, expected$age)
+  expect_equal(read_data(path, missing = 999)$dose, c("1.1", "1.10", NA))
+})
