@@ -1,5 +1,7 @@
 """The declared schema, and the checks that hold content to it."""
 
+import subprocess
+import sys
 from dataclasses import fields, is_dataclass, replace
 from io import BytesIO
 from pathlib import Path
@@ -81,6 +83,7 @@ def test_new_fits_suit_the_schema_and_the_converters_lose_no_field():
         ("glfm", lambda r: r["blocks"][0]["levels"].pop(), "block_columns"),
         ("cibp", lambda r: r["control_fit"].update(data=r["data"]), "control_fit.membership"),
         ("choice", lambda r: r["best_fit"]["result"].pop("scores"), "best_fit.result lacks"),
+        ("choice", lambda r: r["best_fit"].update(kind="glfm"), "kind should be 'bfr'"),
         ("survival", lambda r: r.update(batch=pd.Series([1])), "has 1 samples"),
         ("biomarkers", lambda r: r.update(membership=r["data"]), "features, where"),
     ],
@@ -98,3 +101,14 @@ def test_nothing_is_written_that_could_not_be_opened(bfr):
     with pytest.raises(SchemaError):
         bfr.save(file := BytesIO())
     assert not file.getvalue()
+
+
+def test_saving_a_factor_regression_does_not_import_the_feature_models():
+    code = (
+        "import io, sys, latentia as lt;"
+        "lt.BFR(1).fit(lt.simulate_studies(30, 6, random_state=0).X).save(io.BytesIO());"
+        "print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "latentia.persist.converters.bfr" in modules
+    assert "latentia.glfm" not in modules

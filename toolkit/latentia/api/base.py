@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from inspect import signature
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from latentia.api.arguments import one_of
 from latentia.contracts import InputError, LatentiaWarning, Plugin
 from latentia.contracts.registry import kind_of
 from latentia.persist.archive import Place
+from latentia.persist.files import save_fit
 from latentia.persist.fitted import Fitted
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ Plots = Mapping[str, Callable[..., "Figure"]]
 
 class Result(ABC):
     fitted_: Fitted
+    _kind: ClassVar[str]
+    """Its name in the schema of saved fits."""
 
     @abstractmethod
     def _report(self) -> Report: ...
@@ -57,7 +60,7 @@ class Result(ABC):
         """End a fit. `params` are the settings that repeat it."""
         versions = {module.__name__: module.__version__ for module in (latentia, np, scipy)}
         params = self._params() | params
-        self.fitted_ = Fitted(params, plugins, versions, notes, result)
+        self.fitted_ = Fitted(self._kind, params, plugins, versions, notes, result)
         return self
 
     @classmethod
@@ -91,8 +94,6 @@ class Result(ABC):
 
     def save(self, path: Place) -> None:
         """Write the fit to one file, which `latentia.load` opens."""
-        from latentia.persist.files import save_fit  # which imports every engine
-
         save_fit(path, self._fitted)
 
     # Quoted, so that `inspect.signature` works before matplotlib is imported.

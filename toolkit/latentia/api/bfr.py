@@ -68,6 +68,8 @@ class BFR(TransformerMixin, FactorResults):
         Show a progress bar. By default it shows on a terminal.
     """
 
+    _kind = "bfr"
+
     # With scikit-learn's metadata routing on, these reach every method without being asked for.
     __metadata_request__fit = __metadata_request__transform = __metadata_request__score = (
         dict.fromkeys(("batch", "covariates", "size_factor"), True)

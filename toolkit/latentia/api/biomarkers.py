@@ -37,6 +37,8 @@ _LEAST_SWEEPS, _MANY_PATIENTS = 100, 1000  # more patients pin the weights down 
 class Biomarkers(Result):
     """What `find_biomarkers` returns."""
 
+    _kind = "biomarkers"
+
     predictive: pd.DataFrame = part(
         "predictive", "Markers by how they change the treatment effect."
     )

@@ -36,6 +36,8 @@ _FIXED = {"types", "events", "init", "n_jobs", "random_state", "progress"}
 class Choice(Result):
     """What `choose_bfr` returns."""
 
+    _kind = "choice"
+
     table: pd.DataFrame = part("table", "The candidates by held-out log density a row, best first.")
     best_params: dict[str, Any] = part("best_params", "The settings in the table's first row.")
     folds: pd.Series = part("folds", "The fold that held out each sample, or 0 if none could.")

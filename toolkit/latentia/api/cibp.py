@@ -32,6 +32,8 @@ _DEFAULT_TESTS = {"numbers": "mann_whitney", "labels": "fisher", "times": "log_r
 class Comparison(Result):
     """Which variables set subpopulations apart. Each table is comparisons × variables."""
 
+    _kind = "comparison"
+
     effect_size: pd.DataFrame = part("effect_size", "The first group against the second.")
     effect_kind: pd.Series = part("effect_kind", "The scale of each variable's effect size.")
     p_value: pd.DataFrame = part("p_value", "The median over resamples. None for the outcome.")
@@ -61,6 +63,8 @@ class CIBP(FeatureModel):
 
     The parameters are those of `GLFM`. Each stage runs `n_sweeps`.
     """
+
+    _kind = "cibp"
 
     def fit(
         self,

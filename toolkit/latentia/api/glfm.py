@@ -27,6 +27,8 @@ _CHUNK_CELLS = 50_000  # of new rows, which importance sampling multiplies
 class GLFM(TransformerMixin, FeatureModel):
     __doc__ = FeatureModel.__doc__
 
+    _kind = "glfm"
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit a table with a row for each sample. Gaps may be anywhere."""
         prior, seed, table = self._proper_prior(), fresh_seed(self.random_state), as_table(X)

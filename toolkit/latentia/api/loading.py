@@ -17,15 +17,7 @@ from latentia.contracts.registry import kind_of, resolve
 from latentia.persist.archive import Place, described
 from latentia.persist.files import load_fit
 
-_RESULTS: dict[str, type[Result]] = {
-    "bfr": BFR,
-    "survival": Survival,
-    "choice": Choice,
-    "glfm": GLFM,
-    "cibp": CIBP,
-    "comparison": Comparison,
-    "biomarkers": Biomarkers,
-}
+_RESULTS: tuple[type[Result], ...] = (BFR, Survival, Choice, GLFM, CIBP, Comparison, Biomarkers)
 
 
 def load(path: Place, plugins: Iterable[Plugin] = ()) -> Any:
@@ -56,4 +48,5 @@ def load(path: Place, plugins: Iterable[Plugin] = ()) -> Any:
             warnings.warn(message, LatentiaWarning, stacklevel=2)
         return plugin
 
-    return load_fit(path, find, lambda kind, fitted: _RESULTS[kind]._restored(fitted))
+    classes = {result._kind: result for result in _RESULTS}
+    return load_fit(path, find, lambda fitted: classes[fitted.kind]._restored(fitted))

@@ -29,6 +29,8 @@ _LEAST_EVENTS = 10
 class Survival(Result):
     """What `BFR.survival` returns."""
 
+    _kind = "survival"
+
     factors: pd.DataFrame = part("factors", "Each factor's own hazard ratio, and its weight.")
     risk: pd.Series = part("risk", "Each sample's log relative hazard, from folds without it.")
     standard_error: float = part("standard_error", "Of `concordance`, over patients.")

@@ -64,6 +64,15 @@ class Value:
 
 
 @dataclass(frozen=True)
+class Constant:
+    value: str
+
+    def check(self, value: Any, name: str, lengths: Lengths) -> None:
+        if value != self.value:
+            raise SchemaError(f"{name} should be '{self.value}'")
+
+
+@dataclass(frozen=True)
 class Array:
     dims: str
     cells: Literal["number", "integer", "flag", "any"] = "number"

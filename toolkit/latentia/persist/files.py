@@ -37,13 +37,13 @@ def save_fit(path: Place, fitted: Fitted) -> None:
     write_archive(path, content)
 
 
-def load_fit[T](path: Place, find: PluginFinder, build: Callable[[str, Fitted], T]) -> T:
-    """`build` makes the user's object from the kind of result and what was saved."""
+def load_fit[T](path: Place, find: PluginFinder, build: Callable[[Fitted], T]) -> T:
+    """`build` makes the user's object from what was saved."""
     with refusing_damage(path):
         version, content = read_archive(path, find)
         content = migrate(content, version)
         validate(content)
-        return build(content["kind"], from_content(content))
+        return build(from_content(content))
 
 
 @contextmanager

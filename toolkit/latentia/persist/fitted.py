@@ -10,6 +10,8 @@ from latentia.contracts import Plugin
 class Fitted:
     """All that is saved."""
 
+    kind: str
+    """As the schema names it."""
     params: dict[str, Any]
     plugins: list[Plugin]
     versions: dict[str, str]

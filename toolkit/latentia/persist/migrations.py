@@ -90,7 +90,7 @@ def _glfm(old: Content) -> Content:
 
 
 def _cibp(old: Content) -> Content:
-    new = {"excluded": []} | old
+    new: Content = {"excluded": []} | old
     return _glfm(new.pop("fit")) | {"control_fit": _glfm(new.pop("controls"))} | new
 
 

@@ -7,6 +7,7 @@ in `migrations.py`, usually None. Once a format is released, any change here nee
 from latentia.persist.entries import (
     Array,
     ByName,
+    Constant,
     Content,
     Entry,
     Group,
@@ -172,10 +173,10 @@ _BIOMARKERS: dict[str, Entry] = {
 }
 
 
-def _fit(result: dict[str, Entry]) -> Group:
+def _fit(kind: str, result: dict[str, Entry]) -> Group:
     """What every kind holds, around its own result."""
     entries: dict[str, Entry] = {
-        "kind": _TEXT,
+        "kind": Constant(kind),
         "settings": Value("mapping"),
         "plugins": ListOf("plugins", Value("plugin")),
         "versions": ByName(_TEXT),
@@ -189,17 +190,17 @@ _CHOICE: dict[str, Entry] = {
     "candidates": Table("candidates"),
     "best_settings": Value("mapping"),
     "folds": Series("samples"),
-    "best_fit": _fit(_BFR),
+    "best_fit": _fit("bfr", _BFR),
 }
 
 SCHEMA = {
-    "bfr": _fit(_BFR),
-    "survival": _fit(_SURVIVAL),
-    "choice": _fit(_CHOICE),
-    "glfm": _fit(_GLFM),
-    "cibp": _fit(_CIBP),
-    "comparison": _fit(_COMPARISON),
-    "biomarkers": _fit(_BIOMARKERS),
+    "bfr": _fit("bfr", _BFR),
+    "survival": _fit("survival", _SURVIVAL),
+    "choice": _fit("choice", _CHOICE),
+    "glfm": _fit("glfm", _GLFM),
+    "cibp": _fit("cibp", _CIBP),
+    "comparison": _fit("comparison", _COMPARISON),
+    "biomarkers": _fit("biomarkers", _BIOMARKERS),
 }
 
 

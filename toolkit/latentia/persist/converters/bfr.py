@@ -1,7 +1,6 @@
-"""A factor regression, and the survival model on its scores."""
+"""A factor regression."""
 
 from latentia.bfr.analysis.draws import FactorDraws
-from latentia.bfr.analysis.risk import RiskFit
 from latentia.bfr.predict.model import FactorModel
 from latentia.bfr.result import FactorFit
 from latentia.encoding.design import Covariate, Depth, Design, Encoding
@@ -10,7 +9,7 @@ from latentia.persist.converters.column_types import column_types_content, colum
 from latentia.persist.entries import Content
 
 
-def bfr_content(fit: FactorFit) -> Content:
+def to_content(fit: FactorFit) -> Content:
     return {
         "samples": fit.samples,
         "variables": fit.variables,
@@ -31,7 +30,7 @@ def bfr_content(fit: FactorFit) -> Content:
     }
 
 
-def bfr_from(saved: Content) -> FactorFit:
+def from_content(saved: Content) -> FactorFit:
     return FactorFit(
         samples=saved["samples"],
         variables=saved["variables"],
@@ -137,28 +136,4 @@ def _draws_from(saved: Content) -> FactorDraws:
         means=saved["batch_mean_deviations"],
         noise_variance=saved["noise_variance"],
         traces=saved["traces"],
-    )
-
-
-def survival_content(fit: RiskFit) -> Content:
-    return {
-        "factors": fit.factors,
-        "risk": fit.risk,
-        "concordances": fit.concordances,
-        "standard_error": fit.standard_error,
-        "times": fit.times,
-        "censored": fit.censored,
-        "batch": fit.batch,
-    }
-
-
-def survival_from(saved: Content) -> RiskFit:
-    return RiskFit(
-        factors=saved["factors"],
-        risk=saved["risk"],
-        concordances=saved["concordances"],
-        standard_error=saved["standard_error"],
-        times=saved["times"],
-        censored=saved["censored"],
-        batch=saved["batch"],
     )

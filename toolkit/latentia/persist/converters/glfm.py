@@ -7,7 +7,7 @@ from latentia.persist.converters.column_types import column_types_content, colum
 from latentia.persist.entries import Content
 
 
-def glfm_content(fit: FeatureFit) -> Content:
+def to_content(fit: FeatureFit) -> Content:
     return {
         "data": fit.table,
         "labelled": fit.labelled,
@@ -20,7 +20,7 @@ def glfm_content(fit: FeatureFit) -> Content:
     }
 
 
-def glfm_from(saved: Content) -> FeatureFit:
+def from_content(saved: Content) -> FeatureFit:
     return FeatureFit(
         table=saved["data"],
         labelled=saved["labelled"],
