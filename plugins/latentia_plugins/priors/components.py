@@ -54,9 +54,11 @@ class Component(ABC):
     def _unit_log_normaliser(self) -> float:
         return math.log(2 / self.degree) + math.lgamma(self._shape)
 
-    def log_density(self, m: Array, scale: float) -> Array:
+    def log_density(self, m: Array, scale: float, log_weight: float = 0.0) -> Array:
+        """Times the component's weight in a mixture."""
         size = np.abs(m)
-        result = size**self.degree * (-1 / (self.degree * scale)) - self.log_normaliser(scale)
+        result = size**self.degree * (-1 / (self.degree * scale))
+        result += log_weight - self.log_normaliser(scale)
         if not self.power:
             return result
         with np.errstate(divide="ignore"):

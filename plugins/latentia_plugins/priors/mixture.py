@@ -39,8 +39,8 @@ class Mixture(Prior):
 
     def _log_parts(self, m: Array, scales: Scales, log_odds: float) -> tuple[Array, Array]:
         return (
-            log_expit(-log_odds) + self.spike.log_density(m, scales["spike"]),
-            log_expit(log_odds) + self.slab.log_density(m, scales["slab"]),
+            self.spike.log_density(m, scales["spike"], log_expit(-log_odds)),
+            self.slab.log_density(m, scales["slab"], log_expit(log_odds)),
         )
 
     def log_density(self, m: Array, scales: Scales, log_odds: float) -> Array:

@@ -56,6 +56,10 @@ class Blocks(ABC):
         sums = self.fold(lambda batch, rows, x: {batch: statistic(rows, x)}, combine)
         return np.stack([sums.pop(batch) for batch in range(len(sums))])
 
+    def cross(self, left: Array) -> Array:
+        """left' x within each batch, (batches, m, p), for `left` (n, m)."""
+        return self.by_batch(lambda rows, x: left[rows].T @ x)
+
 
 @dataclass(frozen=True)
 class InMemory(Blocks):
@@ -72,6 +76,13 @@ class InMemory(Blocks):
     def fold(self, work: Work, combine: np.ufunc = np.add) -> Sums:
         parts = enumerate(batch_slices(self.sizes))
         return merged((work(batch, rows, self.x[rows]) for batch, rows in parts), combine)
+
+    def cross(self, left: Array) -> Array:
+        # This is the largest array of an iteration, so it is written in place and never copied.
+        result = np.empty((len(self.sizes), left.shape[1], self.x.shape[1]))
+        for out, rows in zip(result, batch_slices(self.sizes), strict=True):
+            np.matmul(left[rows].T, self.x[rows], out=out)
+        return result
 
     def changed(self, change: Change) -> InMemory:
         for batch, rows in enumerate(batch_slices(self.sizes)):

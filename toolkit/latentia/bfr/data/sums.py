@@ -146,10 +146,6 @@ class BatchedData:
         """x·w' for every row, (n, q), with each batch's own weights w (q, p)."""
         return in_order(self.rows.fold(lambda batch, rows, x: {rows.start: x @ weights[batch].T}))
 
-    def cross(self, scores: Array) -> Array:
-        """Σ f x', (batches, q, p)."""
-        return self.rows.by_batch(lambda rows, x: scores[rows].T @ x)
-
     def squares_around(self, batch: int, effects: Array) -> Array:
         """Σ (x − d·effects)² in one batch, (p,), given `Effects.of_batch`."""
         change = self.design.grams[batch] @ effects - 2 * self.design_cross[batch]
@@ -161,7 +157,7 @@ class BatchedData:
         second = np.stack([mean[rows].T @ mean[rows] for rows in slices])
         second += self.counts[:, None, None] * scores.covariance
         design = np.stack([mean[rows].T @ matrix[rows] for rows in slices])
-        cross, squares = self.cross(mean), np.empty(self.squares.shape)
+        cross, squares = self.rows.cross(mean), np.empty(self.squares.shape)
         for batch in range(self.n_batches):
             own = effects.of_batch(batch)
             cross[batch] -= design[batch] @ own

@@ -96,7 +96,13 @@ def _initial_state(problem: Problem, prepared: Prepared, settings: Settings) -> 
 
 
 def step(problem: Problem, state: State) -> State:
-    """The M-step from the state's expectations, then the next E-step."""
+    """The M-step, then the E-step for the scores and any latent cells."""
+    state = _maximisation_step(problem, state)
+    problem.on_step()
+    return expectation_step(problem, state)
+
+
+def _maximisation_step(problem: Problem, state: State) -> State:
     moments = state.data.moments(state.scores, state.effects)
     # 1. The modes of φ and ζ, and with them the E-step for the slab indicators.
     mean = _loading_modes(problem.prior, state, moments)
@@ -106,10 +112,7 @@ def step(problem: Problem, state: State) -> State:
     noise = _noise_at(np.maximum(counts + ETA - 2, 0.5) / (squares + ETA * XI), counts)
     # 3. The modes of θ and β.
     state = replace(state, loadings=loadings, noise=noise)
-    state = update_effects(state, moments, problem.effects_prior)
-    problem.on_step()
-    # 4. The E-step for the scores and any latent cells.
-    return expectation_step(problem, state)
+    return update_effects(state, moments, problem.effects_prior)
 
 
 def _loading_modes(prior: Prior, state: State, moments: Moments) -> Array:

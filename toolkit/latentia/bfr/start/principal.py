@@ -130,7 +130,7 @@ def _leading(
     else:
         weights = vectors[:, :count] / np.sqrt(noise[:, None] * eigenvalues[:count])
         scores = data.project([weights.T] * len(batch_noise))
-    cross = data.cross(scores)
+    cross = data.rows.cross(scores)
     return scores, np.tensordot(1 / batch_noise, cross, 1), cross
 
 
