@@ -60,7 +60,9 @@ class Rows:
 
     def subset(self, rows: Any) -> Rows:
         cells = [Cells(c.values[rows], c.censored[rows]) for c in self.cells]
-        return Rows(self.blocks, cells, None if self.size is None else self.size[rows])
+        result = Rows(self.blocks, cells, None if self.size is None else self.size[rows])
+        result._learning = self._learning  # the sampler of new rows makes many small subsets
+        return result
 
     def uncensored(self) -> Rows:
         cells = [Cells(c.values, np.zeros_like(c.censored)) for c in self.cells]
