@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,10 @@ from latentia.contracts import Array, Outcome
 from latentia.contracts.registry import resolve
 from latentia.numerics.multiplicity import benjamini_hochberg
 from latentia.sampling.jobs import Schedule
-from latentia.trials.analysis import questions
-from latentia.trials.calls import make_calls
-from latentia.trials.markers import filled_from
+from latentia.trials.design import TrialDesign
+from latentia.trials.markers import code_markers
 from latentia.trials.modules import learn_modules
-from latentia.trials.study import Roles, read_study
+from latentia.trials.search import Baseline, Search
 from validation.checks import Sheet, seeds
 
 FDR = 0.05
@@ -32,37 +32,40 @@ class Markers:
     """The steps of `find_biomarkers`, with its outcome-blind features learned only once."""
 
     def __init__(self, table: pd.DataFrame, seed: int) -> None:
-        dummy = table.assign(arm=np.arange(len(table)) % 2, outcome=np.arange(len(table)) / 3)
-        self.study = read_study(dummy, Roles("arm", 0, "outcome"), None)
         prior, schedule = resolve("prior", "gaussian"), Schedule(N_SWEEPS, N_CHAINS, 1)
-        self.modules = learn_modules(self.study.markers, prior, schedule, seed)
-        membership = np.hstack(
-            [np.empty((len(table), 0)), *(m.marker.design for m in self.modules)]
-        )
-        self.markers = [filled_from(marker, membership) for marker in self.study.markers]
+        learn = partial(learn_modules, prior=prior, schedule=schedule, seed=seed)
+        self.baseline = Baseline.learn(code_markers(table, {})[0], len(table), learn)
+        self.markers = self.baseline.markers
         self.names = pd.Index([marker.name for marker in self.markers])
+
+    def search(self, trial: pd.DataFrame, kind: str) -> Search:
+        return Search(resolve("test", MODELS[kind]), design_of(trial), self.baseline, [])
 
     def calls(self, trial: pd.DataFrame, kind: str, *routes: str) -> list[pd.Index]:
         """The markers selected by each of: prognostic, predictive, adjusted and plain.
 
         The last two are per-marker interaction tests under Benjamini–Hochberg, with the same test.
         """
-        arm = (trial["arm"] == "drug").to_numpy(int)
-        censored = np.asarray(trial.get("event", 1 + arm) == 0)
-        study = replace(
-            self.study, outcome=Outcome(trial["outcome"].to_numpy(float), censored, arm, 0 * arm)
-        )
-        prognostic, predictive = questions(study, resolve("test", MODELS[kind]), self.markers)
-        q = {}
-        for route, question in (("prognostic", prognostic), ("predictive", predictive)):
-            if route in routes:
-                tests = make_calls(question, self.markers, self.modules).markers
-                q[route] = tests["q_value"]
-                q["adjusted"] = benjamini_hochberg(tests["p_value"].to_numpy())
+        search, q = self.search(trial, kind), {}
+        if "prognostic" in routes:
+            q["prognostic"] = search.prognostic().markers["q_value"]
+        if "predictive" in routes:
+            tests = search.predictive().markers
+            q["predictive"] = tests["q_value"]
+            q["adjusted"] = benjamini_hochberg(tests["p_value"].to_numpy())
         if "plain" in routes:
-            plain = replace(predictive, shared=np.column_stack([study.base, arm]))
-            q["plain"] = benjamini_hochberg(plain.ask(self.markers)["p_value"].to_numpy())
+            plain = replace(search.interaction_tests, shared=search.design.with_arm)
+            q["plain"] = benjamini_hochberg(plain.run(self.markers)["p_value"].to_numpy())
         return [self.names[np.asarray(q[route] <= FDR)] for route in routes]
+
+
+def design_of(trial: pd.DataFrame) -> TrialDesign:
+    """Of a simulated trial's columns, without strata or covariates."""
+    arm = (trial["arm"] == "drug").to_numpy(int)
+    censored = np.asarray(trial.get("event", 1 + arm) == 0)
+    cluster = trial["cluster"].to_numpy() if "cluster" in trial else None
+    outcome = Outcome(trial["outcome"].to_numpy(float), censored, arm, 0 * arm, cluster)
+    return TrialDesign.of(outcome, np.empty((len(arm), 0)))
 
 
 def replicate(sheet: Sheet, trials: int, one: Callable[[int], dict[Any, float]]) -> pd.DataFrame:

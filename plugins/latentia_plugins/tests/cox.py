@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from latentia.contracts import Array, Outcome
-from latentia.numerics.survival import kaplan_meier
-from latentia_plugins.tests.regression import Family, Local, Regression, gram
+from latentia.numerics.sandwich import gram
+from latentia_plugins.tests.regression import Family, Local, Regression
 
 
 class _RiskSets:
@@ -13,7 +13,8 @@ class _RiskSets:
 
     def __init__(self, outcome: Outcome) -> None:
         self.order = np.lexsort((~outcome.censored, -outcome.values, outcome.stratum))
-        time, censored, _, stratum = outcome.subset(self.order)
+        ordered = outcome.subset(self.order)
+        time, censored, stratum = ordered.values, ordered.censored, ordered.stratum
         _, self.stratum = np.unique(outcome.stratum, return_inverse=True)
         self.starts = np.unique(stratum, return_index=True)[1]
         self.ended, self.events = ~outcome.censored, np.flatnonzero(~censored)
@@ -59,6 +60,27 @@ class _RiskSets:
         total = np.maximum(self.sums(risk), 1e-300)
         return risk[..., 0], total[..., 0], self.sums(x * risk) / total
 
+    def while_at_risk(self, values: Array) -> Array:
+        """(m, events) → (m, n), summed over the events at which each row is at risk."""
+        result = np.empty((len(values), len(self.order)))
+        result[:, self.order] = self.onward((1 - self.fraction) * values, self.since)
+        result[:, self.order] += self.onward(self.fraction * values, self.tied_until)
+        return result
+
+    def score_residuals(self, x: Array, eta: Array) -> Array:
+        """Lin and Wei's: ∫ (x − the risk set's mean of x) dM, for each row's martingale M."""
+        risk, total, means = self.averages(x, eta)
+        result = -x * self.while_at_risk(1 / total)[..., None]
+        for t in range(x.shape[2]):
+            result[..., t] += self.while_at_risk(means[..., t] / total)
+        result *= risk[..., None]
+        # Tied events share the average of their risk sets' means.
+        _, first, tie, count = np.unique(self.tied_from, True, True, True)
+        shared = np.add.reduceat(means, first, axis=1) / count[:, None]
+        rows = self.order[self.events]
+        result[:, rows] += x[:, rows] - shared[:, tie]
+        return result
+
     def local(self, x: Array, eta: Array) -> Local:
         # A column that is constant in strata must hold no information, not some rounding error.
         x = x - x[:, self.order[self.starts][self.stratum]]
@@ -66,10 +88,7 @@ class _RiskSets:
         varying = np.flatnonzero(x.any(axis=(0, 1)))
         x = x.take(varying, axis=2)
         risk, total, means = self.averages(x, eta)
-        expected = np.empty_like(risk)
-        expected[:, self.order] = self.onward((1 - self.fraction) / total, self.since)
-        expected[:, self.order] += self.onward(self.fraction / total, self.tied_until)
-        expected *= risk
+        expected = risk * self.while_at_risk(1 / total)
         value = np.log(risk[:, self.ended]).sum(axis=1) - np.log(total).sum(axis=1)
         information[:, varying[:, None], varying] = gram(x, expected) - means.mT @ means
         return Local(value, self.ended - expected, expected, information)
@@ -87,13 +106,8 @@ class Cox(Regression):
     def family(self, outcome: Outcome, shared: Array) -> Family:
         return _RiskSets(outcome).local
 
-    def absolute(self, controls: Outcome, effects: Array, everyone: Outcome) -> tuple[Array, str]:
-        horizon = float(f"{np.median(everyone.values):.2g}")
-        times, survival = kaplan_meier(controls.values, controls.censored)
-        baseline = survival[np.searchsorted(times, horizon, side="right") - 1]
-        return baseline ** np.exp(
-            effects
-        ) - baseline, f"difference in the share event-free at {horizon:g}"
+    def scores(self, outcome: Outcome, x: Array, eta: Array, local: Local) -> Array:
+        return _RiskSets(outcome).score_residuals(x, eta)
 
     def check_assumption(self, outcome: Outcome, design: Array) -> tuple[str, float] | None:
         """A trend in the Schoenfeld residuals, against the rank of the time."""

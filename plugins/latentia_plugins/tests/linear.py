@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from latentia.contracts import Array, Outcome, TermFit
-from latentia_plugins.tests.regression import Family, Local, Regression, gram, inverse
+from latentia.contracts import Array, Coefficient, Outcome, TermFit
+from latentia_plugins.tests.regression import Family, Local, Regression
 
 
 class Linear(Regression):
@@ -11,6 +11,7 @@ class Linear(Regression):
     summary = "Continuous outcome; allows unequal variances"
     outcome = "continuous"
     scale = "mean difference"
+    dispersed = True
 
     def family(self, outcome: Outcome, shared: Array) -> Family:
         y = (outcome.values - outcome.values.mean()) / _unit(outcome)
@@ -25,14 +26,9 @@ class Linear(Regression):
         estimate, error, p_value = super().fit(outcome, shared, own, term)
         return TermFit(estimate * _unit(outcome), error * _unit(outcome), p_value)
 
-    def standard_errors(self, x: Array, local: Local) -> Array:
-        """The HC2 sandwich."""
-        influence = x @ inverse(local.information)
-        room = np.maximum(1 - np.einsum("mnc,mnc->mn", influence, x), 1e-6)
-        return np.sqrt(np.einsum("mcc->mc", gram(influence, local.residual**2 / room)))
-
-    def absolute(self, controls: Outcome, effects: Array, everyone: Outcome) -> tuple[Array, str]:
-        return effects, self.scale
+    def effect(self, outcome: Outcome, design: Array) -> Coefficient:
+        estimate, error, freedom = super().effect(outcome, design)
+        return Coefficient(estimate * _unit(outcome), error * _unit(outcome), freedom)
 
 
 def _unit(outcome: Outcome) -> float:

@@ -1,10 +1,11 @@
 """Logistic regression, for a binary outcome."""
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from latentia.contracts import Array, Outcome
-from latentia_plugins.tests.regression import Family, Local, Regression, gram
+from latentia.numerics.sandwich import gram
+from latentia_plugins.tests.regression import Family, Local, Regression
 
 
 class Logistic(Regression):
@@ -24,6 +25,5 @@ class Logistic(Regression):
 
         return local
 
-    def absolute(self, controls: Outcome, effects: Array, everyone: Outcome) -> tuple[Array, str]:
-        risk = controls.values.mean()
-        return expit(logit(risk) + effects) - risk, "risk difference"
+    def predict(self, outcome: Outcome, design: Array, new: Array) -> Array:
+        return expit(new @ self.maximise(self.family(outcome, design), design[None])[0][0])

@@ -1,8 +1,11 @@
-"""What the outcome models share: Newton's method for many markers at once, and the score test.
+"""What the outcome models share: Newton's method for many markers at once, and the tests.
 
 Wald tests, even with sandwich errors, call far too many rare or skewed markers. The score test
 takes its variance under the null, and here takes it twice. The sandwich form fails when a cell has
-no events, and the model's form when noise depends on the marker. The larger p-value is reported.
+no events, and the model's form when noise depends on the marker. The larger p-value is used.
+
+That variance grows with the effect, so the score test understates strong findings. Far in the tail,
+the likelihood-ratio test takes over.
 """
 
 from abc import abstractmethod
@@ -10,13 +13,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, fdtrc
 
-from latentia.contracts import Array, Outcome, OutcomeModel, TermFit
+from latentia.contracts import Array, Coefficient, Outcome, OutcomeModel, TermFit
+from latentia.numerics.sandwich import corrected_totals, gram, inverse
 
 _MOST_STEPS = 40
-_RIDGE = 1e-9  # lets collinear columns share a coefficient
 _LARGEST_LOG_ERROR = 30.0  # beyond this, an estimate is on its way to infinity
+_FAR_TAIL = 1e-8  # below this, a likelihood-ratio p-value stands as it is
 
 
 class Local(NamedTuple):
@@ -34,20 +38,19 @@ Family = Callable[[Array, Array], Local]
 """From a design (m, n, c) and its linear predictors."""
 
 
-def gram(x: Array, weight: Array) -> Array:
-    return x.mT @ (x * weight[..., None])
-
-
-def inverse(matrix: Array) -> Array:
-    size = np.einsum("mcc->mc", matrix) + 1e-3
-    return np.linalg.inv(matrix + _RIDGE * size[:, None] * np.eye(matrix.shape[1]))
-
-
 class Regression(OutcomeModel):
     """Subclasses give the likelihood as a `Family`."""
 
+    takes_cluster = True
+    dispersed = False
+    """The noise has a size of its own, which the mean does not fix."""
+
     @abstractmethod
     def family(self, outcome: Outcome, shared: Array) -> Family: ...
+
+    def scores(self, outcome: Outcome, x: Array, eta: Array, local: Local) -> Array:
+        """(m, n, t): each row's part in the slope of the log likelihood along the columns `x`."""
+        return x * local.residual[..., None]
 
     def maximise(self, family: Family, x: Array, start: Array | None = None) -> tuple[Array, Local]:
         """Newton's method with halved steps. `start` holds the first few coefficients."""
@@ -74,53 +77,118 @@ class Regression(OutcomeModel):
     def residuals(self, outcome: Outcome, design: Array) -> Array:
         return self.maximise(self.family(outcome, design), design[None])[1].residual[0]
 
+    def effect(self, outcome: Outcome, design: Array) -> Coefficient:
+        x = design[None]
+        coef, local = self.maximise(self.family(outcome, design), x)
+        if self._is_infinite(_variance(local, 1))[0, 0]:
+            return Coefficient(np.nan, np.nan, np.nan)
+        variance, freedom = self._sandwich(outcome, x, coef, local, 1)
+        return Coefficient(coef[0, -1], np.sqrt(variance[0, 0, 0]), freedom[0])
+
     def fit(self, outcome: Outcome, shared: Array, own: Array, term: Array) -> TermFit:
-        family = self.family(outcome, shared)
-        coef, _ = self.maximise(family, shared[None])
-        x = np.concatenate([np.broadcast_to(shared, (len(term), *shared.shape)), own], axis=2)
-        coef, null = self.maximise(family, x, coef)
-        # Fitting shrinks the residuals. Least squares has slack to spare for that; the others not.
-        shrinkage = max(1 - x.shape[2] / x.shape[1], 0) if self.ratio else 1.0
-        p_value = _score_test(outcome, x, term, null, shrinkage)
-        x, width = np.concatenate([x, term], axis=2), term.shape[2]
+        family, x, width = self.family(outcome, shared), shared[None], term.shape[2]
+        coef, null = self.maximise(family, x)
+        if own.shape[2]:
+            x = _beside(x, own)
+            coef, null = self.maximise(family, x, coef)
+        p_value = _score_test(outcome, x, term, null, self.ratio)
+        x = _beside(x, term)
         coef, full = self.maximise(family, x, coef)
-        error = self.standard_errors(x, full)[:, -width:]
-        lost = np.isnan(p_value)[:, None] | ~(
-            error < (_LARGEST_LOG_ERROR if self.ratio else np.inf)
-        )
+
+        variance = _variance(full, width)
+        lost = np.isnan(p_value)[:, None] | self._is_infinite(variance)
+        if (strong := p_value < 0.05).any():
+            gain = 2 * (full.value - null.value)[strong]
+            part = Local(*(each[strong] for each in full))
+            tail = self._tail(outcome, x[strong], coef[strong], part, gain, width, own.shape[2] > 0)
+            p_value[strong] = np.fmin(p_value[strong], tail)
+        if outcome.cluster is not None or not self.ratio:
+            variance = self._sandwich(outcome, x, coef, full, width)[0]
+        error = np.sqrt(np.abs(np.einsum("mtt->mt", variance)))
         return TermFit(
             np.where(lost, np.nan, coef[:, -width:]), np.where(lost, np.nan, error), p_value
         )
 
-    def standard_errors(self, x: Array, local: Local) -> Array:
-        return np.sqrt(np.abs(np.einsum("mcc->mc", inverse(local.information))))
+    def _is_infinite(self, variance: Array) -> Array:
+        limit = _LARGEST_LOG_ERROR**2 if self.ratio else np.inf
+        return ~(np.abs(np.einsum("mtt->mt", variance)) < limit)
+
+    def _sandwich(
+        self, outcome: Outcome, x: Array, coef: Array, local: Local, width: int
+    ) -> tuple[Array, Array]:
+        """The covariance of the last `width` coefficients, and its degrees of freedom."""
+        eta, direction = (
+            np.einsum("mnc,mc->mn", x, coef),
+            x @ inverse(local.information)[..., -width:],
+        )
+        contrast = x @ inverse(gram(x, local.weight))[..., -width:]
+        influence = self.scores(outcome, direction, eta, local)
+        totals, freedom = corrected_totals(influence, x, local.weight, contrast, outcome.cluster)
+        return totals.mT @ totals, freedom
+
+    def _tail(
+        self,
+        outcome: Outcome,
+        x: Array,
+        coef: Array,
+        full: Local,
+        gain: Array,
+        width: int,
+        is_interaction: bool,
+    ) -> Array:
+        """The likelihood-ratio p-value, made too large on purpose unless it is tiny.
+
+        `gain` is twice the rise in log likelihood. Where a wrong model or clusters could inflate
+        it, it is divided by the excess of the sandwich variance over the model's.
+        """
+        excess, freedom = np.ones(len(x)), np.full(len(x), 1e9)
+        if self.dispersed:
+            excess = (full.residual**2).sum(axis=1) / full.weight.sum(axis=1)
+        if self.dispersed or is_interaction or outcome.cluster is not None:
+            robust, own_freedom = self._sandwich(outcome, x, coef, full, width)
+            last = coef[:, -width:]
+            ratio = _quadratic(last, _variance(full, width)) / (_quadratic(last, robust) + 1e-300)
+            excess = np.maximum(excess, ratio)
+            if self.dispersed or outcome.cluster is not None:
+                freedom = own_freedom
+        p_value = fdtrc(width, freedom, np.maximum(gain, 0) / np.maximum(excess, 1e-300) / width)
+        return p_value * np.maximum(np.cbrt(p_value / _FAR_TAIL), 1)
 
 
-def _score_test(outcome: Outcome, x: Array, term: Array, null: Local, shrinkage: float) -> Array:
+def _beside(x: Array, more: Array) -> Array:
+    return np.concatenate([np.broadcast_to(x, (len(more), *x.shape[1:])), more], axis=2)
+
+
+def _variance(local: Local, width: int) -> Array:
+    """Of the last coefficients, if the model is right."""
+    return inverse(local.information)[:, -width:, -width:]
+
+
+def _quadratic(vector: Array, variance: Array) -> Array:
+    return np.einsum("ms,mst,mt->m", vector, np.linalg.pinv(variance, hermitian=True), vector)
+
+
+def _score_test(outcome: Outcome, x: Array, term: Array, null: Local, ratio: bool) -> Array:
     weight, squares = null.weight, null.residual**2
-    fresh = term - x @ (inverse(gram(x, weight)) @ (x.mT @ (term * weight[..., None])))
-    score = np.einsum("mnt,mn->mt", fresh, null.residual)
+    adjusted = term - x @ (inverse(gram(x, weight)) @ (x.mT @ (term * weight[..., None])))
+    # A direction counts only if the adjusting columns leave some of it, among informative rows.
+    sizes, directions = np.linalg.eigh(gram(adjusted, weight))
+    least = 1e-7 * np.einsum("mnt,mnt->m", term, term) * max(weight.mean(), 1e-3)
+    real = sizes > least[:, None]
+    adjusted = adjusted @ directions * real[:, None]
+    parts = adjusted * null.residual[..., None]
+
     expected = weight.copy()
     for arm in np.unique(outcome.arm):
         rows = outcome.arm == arm
         total = np.maximum(weight[:, rows].sum(axis=1, keepdims=True), 1e-300)
         expected[:, rows] *= squares[:, rows].sum(axis=1, keepdims=True) / total
-    # A direction counts only if the adjusting columns leave some of it, among informative rows.
-    sizes, directions = np.linalg.eigh(gram(fresh, weight))
-    real = sizes > 1e-7 * np.einsum("mnt,mnt->m", term, term)[:, None] * np.maximum(
-        weight.mean(), 1e-3
-    )
-    fresh = fresh @ directions * real[:, None]
-    score = np.einsum("mts,mt->ms", directions, score) * real
-    statistic = np.minimum(
-        *(
-            np.einsum(
-                "ms,mst,mt->m", score, np.linalg.pinv(gram(fresh, variance), hermitian=True), score
-            )
-            for variance in (squares, expected)
-        )
-    )
-    freedom = real.sum(axis=1)
-    return np.where(
-        freedom > 0, chdtrc(np.maximum(freedom, 1), shrinkage * np.maximum(statistic, 0)), np.nan
-    )
+    # Fitting shrinks the residuals. Least squares has slack to spare for that; the others not.
+    shrinkage = max(1 - x.shape[2] / x.shape[1], 0) if ratio else 1.0
+    totals = parts
+    if outcome.cluster is not None:
+        totals = corrected_totals(parts, x, weight, adjusted, outcome.cluster)[0]
+    score, freedom = parts.sum(axis=1), real.sum(axis=1)
+    variances = totals.mT @ totals, gram(adjusted, expected)
+    statistic = shrinkage * np.minimum(*(_quadratic(score, each) for each in variances))
+    return np.where(freedom > 0, chdtrc(np.maximum(freedom, 1), np.maximum(statistic, 0)), np.nan)

@@ -1,10 +1,11 @@
 """Check the numbers, choices and seeds that users pass."""
 
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from latentia.contracts import InputError
 
@@ -21,6 +22,23 @@ def proportion(name: str, value: Any) -> float:
     if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
         raise InputError(f"{name} must be between 0 and 1, not {value!r}.")
     return float(value)
+
+
+def positive_number(name: str, value: Any) -> float:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Real)
+        or not 0 < float(value) < np.inf
+    ):
+        raise InputError(f"{name} must be a positive number, not {value!r}.")
+    return float(value)
+
+
+def plain_values(value: Any) -> Any:
+    """One value, a list or a dict, from any container, so that it can be saved."""
+    if isinstance(value, Mapping | pd.Series):
+        return {key: plain_values(item) for key, item in value.items()}
+    return list(value) if pd.api.types.is_list_like(value) else value
 
 
 def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 import latentia
-from latentia.api.arguments import one_of
+from latentia.api.arguments import one_of, plain_values
 from latentia.contracts import InputError, LatentiaWarning, Plugin
 from latentia.contracts.registry import kind_of
 from latentia.persist.archive import Place
@@ -123,11 +123,16 @@ class Result(ABC):
         write_page(path, self._report(), fitted.notes, settings)
 
 
+class _NeedsRefit(InputError, AttributeError):
+    pass
+
+
 def part(name: str, text: str) -> Any:
     """A property that hands out a copy of one field of the result."""
 
     def get(self: Result) -> Any:
-        value = getattr(self._fitted.result, name)
+        if (value := getattr(self._fitted.result, name)) is None:
+            raise _NeedsRefit(f"An earlier latentia made this fit, without `{name}`. Refit it.")
         return value.copy() if hasattr(value, "copy") else value
 
     return property(get, doc=text)
@@ -135,7 +140,8 @@ def part(name: str, text: str) -> Any:
 
 class Estimator(BaseEstimator, Result):
     def _params(self) -> dict[str, Any]:
-        return self.get_params(deep=False)
+        params = self.get_params(deep=False)
+        return params | {"missing": plain_values(params["missing"])}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

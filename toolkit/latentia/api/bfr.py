@@ -49,7 +49,7 @@ class BFR(TransformerMixin, FactorResults):
         the variational fit to sample the posterior, and gives credible intervals.
     noise : {"batch", "shared"}
         A noise variance for each variable and batch, or one for each variable.
-    types, events : optional
+    types, events, missing : optional
         As for `GLFM`. By default a column is real, unless it holds labels or counts,
         or most measurements are strongly skewed.
     scale : bool
@@ -84,6 +84,7 @@ class BFR(TransformerMixin, FactorResults):
         noise: str = "batch",
         types: Any = None,
         events: dict[Any, Any] | None = None,
+        missing: Any = None,
         scale: bool = True,
         max_iter: int | None = None,
         tol: float | None = None,
@@ -100,6 +101,7 @@ class BFR(TransformerMixin, FactorResults):
         self.noise = noise
         self.types = types
         self.events = events
+        self.missing = missing
         self.scale = scale
         self.max_iter = max_iter
         self.tol = tol
@@ -131,7 +133,9 @@ class BFR(TransformerMixin, FactorResults):
 
     def _fit_quietly(self, X: Any, batch: Any, covariates: Any, size_factor: Any) -> Self:
         prior, sampling = self._prior(), self.method == "gibbs"
-        data = read_within_limits(X, batch, covariates, size_factor, self.types, self.events)
+        data = read_within_limits(
+            X, batch, covariates, size_factor, self.types, self.events, self.missing
+        )
         settings = self._settings(prior, data)
         # Only a fit that draws anything needs a seed of its own.
         seed = (fresh_seed if sampling or data.typed else seed_of)(self.random_state)
@@ -254,7 +258,9 @@ class BFR(TransformerMixin, FactorResults):
         batch, covariates, size_factor = design_of(X, batch, covariates, size_factor)
         fit, samples = self._fit, self._read(X, size_factor)
         encoding = fit.encoding.extended(batch, samples.table.index, samples.labelled)
-        design = encoding.encode(batch, covariates, samples.table.index, samples.labelled)
+        design = encoding.encode(
+            batch, covariates, samples.table.index, samples.labelled, self._missing
+        )
         encoding = learn_new_sizes(encoding, design, samples.size)
         fit, design = replace(fit, encoding=encoding), encoding.with_depth(design, samples.size)
         model, shared, notes = fit.model, self._fitted.params["noise"] == "shared", []
@@ -267,9 +273,16 @@ class BFR(TransformerMixin, FactorResults):
         adapted.fitted_ = replace(self._fitted, result=result, notes=self.notes_ + notes)
         return adapted._announce(notes)
 
+    @property
+    def _missing(self) -> Any:
+        """The codes that the fit took for gaps."""
+        return self._fitted.params.get("missing")
+
     def _read(self, X: Any, size_factor: Any) -> Samples:
         fit = self._fit
-        samples = read_samples(X, fit.variables, fit.labelled, fit.layout, size_factor)
+        samples = read_samples(
+            X, fit.variables, fit.labelled, fit.layout, size_factor, self._missing
+        )
         if self._fitted.params["types"] is None:
             refuse_new_counts(samples.x)
         return samples
@@ -281,11 +294,15 @@ class BFR(TransformerMixin, FactorResults):
         batch, covariates, size_factor = design_of(X, batch, covariates, size_factor)
         if stored is not None:
             size = read_sizes(size_factor, stored.samples, stored.labelled)
-            design = fit.encoding.encode(batch, covariates, stored.samples, stored.labelled)
+            design = fit.encoding.encode(
+                batch, covariates, stored.samples, stored.labelled, self._missing
+            )
             design = fit.encoding.with_depth(design, in_fitted_unit(size, fit.layout))
-            return StoredPrediction(fit, stored, design, size)
+            return StoredPrediction(fit, stored, design, size, self._missing)
         samples = self._read(X, size_factor)
-        design = fit.encoding.encode(batch, covariates, samples.table.index, samples.labelled)
+        design = fit.encoding.encode(
+            batch, covariates, samples.table.index, samples.labelled, self._missing
+        )
         return Prediction(fit, samples, fit.encoding.with_depth(design, samples.size))
 
     def _like(self, X: Any, rows: Prediction | StoredPrediction, table: Any) -> Any:

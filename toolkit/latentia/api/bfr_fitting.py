@@ -36,6 +36,7 @@ def learn(
     if layout is not None and typed is not None:
         layout = layout.with_parameters(found.parameters)
         typed = Rows(layout.schema.blocks, typed.cells, typed.size)
+    prints, checksums = (None, None) if isinstance(source, Stored) else source.fingerprints()
     fit = FactorFit(
         model=found.model,
         encoding=encoding,
@@ -51,7 +52,8 @@ def learn(
         n_seen=found.n_seen,
         draws=found.draws,
         seed=seed,
-        fingerprints=None if isinstance(source, Stored) else source.fingerprints(),
+        fingerprints=prints,
+        tie_checksums=checksums,
     )
     if isinstance(source, Stored):
         fit = replace(fit, scores=StoredPrediction(fit, source, design, None).scores)

@@ -58,6 +58,7 @@ class StoredPrediction:
     stored: Stored
     design: Design
     size: Array | None
+    missing: Any = None
 
     @property
     def index(self) -> pd.Index | None:
@@ -79,7 +80,7 @@ class StoredPrediction:
     def _of_chunk(self, ask: Callable[[Prediction], Any]) -> Callable[[int, Array], Array]:
         names = self.stored.variables if self.stored.labelled else None
         lean = replace(self.fit, scores=np.empty(0), samples=pd.Index([]), draws=None)
-        return partial(_ask_chunk, ask, lean, names, self.design, self.size)
+        return partial(_ask_chunk, ask, lean, names, self.design, self.size, self.missing)
 
     def _gathered(self, ask: Callable[[Prediction], Any]) -> Array:
         work = self._of_chunk(ask)
@@ -97,6 +98,7 @@ def _ask_chunk(
     names: pd.Index | None,
     design: Design,
     size: Array | None,
+    missing: Any,
     first: int,
     x: Array,
 ) -> Array:
@@ -105,6 +107,6 @@ def _ask_chunk(
         rows = slice(first + part.start, first + part.stop)
         table = x[part] if names is None else pd.DataFrame(x[part], columns=names, copy=False)
         sizes = None if size is None else size[rows]
-        samples = read_samples(table, fit.variables, fit.labelled, fit.layout, sizes)
+        samples = read_samples(table, fit.variables, fit.labelled, fit.layout, sizes, missing)
         answers.append(np.asarray(ask(Prediction(fit, samples, design.subset(rows)))))
     return np.concatenate(answers)

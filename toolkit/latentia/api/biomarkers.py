@@ -1,12 +1,11 @@
 """Find prognostic and predictive biomarkers in a randomised trial."""
 
-from dataclasses import fields
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from latentia.api.arguments import fresh_seed, one_of, proportion
+from latentia.api.arguments import fresh_seed, one_of, plain_values, positive_number, proportion
 from latentia.api.base import Plots, Result, part
 from latentia.api.cibp import CIBP
 from latentia.api.schedule import scheduled
@@ -14,12 +13,11 @@ from latentia.contracts import OutcomeModel, PluginError
 from latentia.contracts.registry import resolve
 from latentia.encoding.schema import read_choices
 from latentia.glfm.chains import check_size
-from latentia.io.frames import as_table, names_in
+from latentia.io.frames import as_list, as_table, names_in
 from latentia.trials.analysis import analyse
 from latentia.trials.modules import learn_modules
 from latentia.trials.result import Findings
 from latentia.trials.study import Roles, read_study
-from latentia.trials.tables import Wording
 
 if TYPE_CHECKING:
     from latentia.report.page import Report
@@ -28,6 +26,7 @@ MODELS = {
     "continuous": "linear",
     "binary": "logistic",
     "count": "negative_binomial",
+    "ordinal": "ordinal",
     "survival": "cox",
 }
 N_SWEEPS, N_CHAINS = 400, 2
@@ -42,8 +41,12 @@ class Biomarkers(Result):
     predictive: pd.DataFrame = part(
         "predictive", "Markers by how they change the treatment effect."
     )
-    prognostic: pd.DataFrame = part("prognostic", "Markers by their link to the controls' outcome.")
+    prognostic: pd.DataFrame = part(
+        "prognostic", "Markers by their link to the outcome without treatment."
+    )
     treatment_effect: pd.Series = part("treatment_effect", "The effect over all patients.")
+    effects: pd.DataFrame = part("effects", "That effect on each scale that suits the outcome.")
+    prespecified: pd.DataFrame = part("prespecified", "The effect in each of the named subgroups.")
     heterogeneity_p: float = part(
         "heterogeneity_p", "For the effect being the same at all markers."
     )
@@ -61,13 +64,18 @@ class Biomarkers(Result):
         found: Findings = self._fitted.result
         params = self._fitted.params
         types = {name: kind for name, kind in params["types"].items() if name in found.table}
-        return CIBP(types, n_jobs=params["n_jobs"], random_state=params["random_state"]).fit(
+        model = CIBP(
+            types, missing=[], n_jobs=params["n_jobs"], random_state=params["random_state"]
+        )
+        return model.fit(
             found.table,
             arm=found.arms.column,
             control=found.arms.control,
+            treated=found.arms.pooled,
             outcome=found.response.column,
             event=found.response.event,
             event_value=params["event_value"],
+            exclude=found.column_with_role("cluster"),
         )
 
     def _plots(self) -> tuple[Any, Plots]:
@@ -94,7 +102,12 @@ def find_biomarkers(
     exclude: Any = None,
     adjust: Any = None,
     strata: Any = None,
+    cluster: Any = None,
+    exposure: Any = None,
+    horizon: float | None = None,
+    subgroups: Any = None,
     types: dict[Any, Any] | None = None,
+    missing: Any = None,
     model: str | OutcomeModel | None = None,
     higher_is_better: bool | None = None,
     fdr: float = 0.05,
@@ -102,52 +115,99 @@ def find_biomarkers(
     random_state: Any = None,
     progress: bool | None = None,
 ) -> Biomarkers:
-    """Say which baseline markers are prognostic and which predict benefit, at the rate `fdr`.
+    """Estimate a trial's treatment effect, and say which markers are prognostic or predictive.
 
     Parameters
     ----------
     trial : DataFrame
-        A row for each patient. The arms must have been randomised.
+        A row for each patient, or for each visit with `cluster`. The arms must have been
+        randomised.
     arm, control, treated
-        The arm's column and labels. `treated` is needed with three or more arms.
+        The arm's column and labels. With three or more arms, `treated` names one, or lists
+        several to pool.
     outcome, event, event_value
         The outcome's column. For a censored time, also the event's column and, unless it is plain,
         the value that marks an event. For a binary outcome, `event_value` is the label to count.
+        It may list several, or map each label to "event", "censored" or "missing".
     markers, exclude : list, optional
         The markers, or the columns that are not. By default every other column is one.
     adjust, strata : list, optional
-        Covariates to force into every model, and columns that stratified the randomisation.
+        Covariates to force into every model, and columns that stratified the randomisation. They
+        are tested as markers too.
+    cluster : optional
+        The column that groups rows which are not independent: a patient's visits, or a site that
+        was randomised whole.
+    exposure : optional
+        The column of times over which a count outcome was taken.
+    horizon : float, optional
+        The time for the survival difference and the restricted mean. By default the median
+        observed time.
+    subgroups : list, optional
+        Prespecified subgroups: columns such as "sex", or comparisons such as "age >= 65".
     types : dict, optional
-        Column types, as for `GLFM`.
+        Column types, as for `GLFM`. The outcome's labels in order make it ordinal.
+    missing : list or dict, optional
+        Values that stand for a gap, such as 999, for all columns or by column. An empty list says
+        that there are none.
     model : str or OutcomeModel, optional
-        By default "linear", "logistic", "negative_binomial" or "cox", to suit the outcome.
+        By default "linear", "logistic", "negative_binomial", "ordinal" or "cox", to suit the
+        outcome.
     higher_is_better : bool, optional
         Lets results speak of benefit. A longer time to the event is taken as better by default.
+    fdr : float
+        The false discovery rate, for each of the two tables of markers.
+    n_jobs, random_state, progress
+        As for `GLFM`.
+
+    Returns
+    -------
+    Biomarkers
     """
-    roles = Roles(
-        arm, control, outcome, treated, event, event_value, markers, exclude, adjust, strata, types
+    table = as_table(trial)
+    given = Roles(
+        arm=arm,
+        control=control,
+        outcome=outcome,
+        treated=treated,
+        event=event,
+        event_value=plain_values(event_value),
+        exposure=exposure,
+        markers=None if markers is None else names_in(table, markers, "markers"),
+        exclude=names_in(table, exclude, "exclude") or None,
+        adjust=names_in(table, adjust, "adjust") or None,
+        strata=names_in(table, strata, "strata") or None,
+        cluster=cluster,
+        subgroups=as_list(subgroups) or None,
+        types=read_choices(table, types),
+        missing=plain_values(missing),
     )
     fdr, seed = proportion("fdr", fdr), fresh_seed(random_state)
     better = one_of("higher_is_better", higher_is_better, (None, True, False))
-    chosen = None if model is None else resolve("test", model)
-    if chosen is not None and not isinstance(chosen, OutcomeModel):
-        raise PluginError(f"'{chosen.name}' is a two-sample test. model= takes an outcome model.")
-    table = as_table(trial)
+    horizon = None if horizon is None else positive_number("horizon", horizon)
+    chosen = None if model is None else _outcome_model(model, given)
     n_sweeps = max(N_SWEEPS * _MANY_PATIENTS // max(len(table), _MANY_PATIENTS), _LEAST_SWEEPS)
     with scheduled(n_sweeps, N_CHAINS, n_jobs, progress) as schedule:
         check_size(table.shape, schedule)
-        study = read_study(table, roles, chosen.outcome if chosen else None)
-        chosen = chosen or resolve("test", MODELS[study.response.kind])
+        study = read_study(table, given, chosen.outcome if chosen else None)
+        chosen = chosen or _outcome_model(MODELS[study.response.kind], given)
         better = True if better is None and study.response.kind == "survival" else better
         learn = partial(
             learn_modules, prior=resolve("prior", "gaussian"), schedule=schedule, seed=seed
         )
-        findings, notes = analyse(
-            study, Wording(chosen, study.response, better, fdr), learn, markers is not None
-        )
-    params = {field.name: getattr(roles, field.name) for field in fields(roles)}
-    for name in ("markers", "exclude", "adjust", "strata"):
-        params[name] = names_in(table, params[name], name) or None
-    params["types"] = read_choices(table, types)
-    params |= {"model": chosen.name, "higher_is_better": better, "fdr": fdr, "n_jobs": n_jobs}
-    return Biomarkers()._store(findings, [chosen], notes, **params, random_state=seed)._announce()
+        options: dict[str, Any] = {"horizon": horizon, "higher_is_better": better, "fdr": fdr}
+        findings, notes = analyse(study, given, chosen, learn, **options)
+    params = vars(given) | options | {"treated": plain_values(treated), "model": chosen.name}
+    result = Biomarkers()._store(
+        findings, [chosen], notes, **params, n_jobs=n_jobs, random_state=seed
+    )
+    return result._announce()
+
+
+def _outcome_model(choice: Any, given: Roles) -> OutcomeModel:
+    model = resolve("test", choice)
+    if not isinstance(model, OutcomeModel):
+        raise PluginError(f"'{model.name}' is a two-sample test. model= takes an outcome model.")
+    for option in ("cluster", "exposure"):
+        if getattr(given, option) is not None and not getattr(model, f"takes_{option}"):
+            raise PluginError(f"The model '{model.name}' cannot allow for {option}=. Use another.")
+    return model

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from latentia.report.page import Report
 
 _PRIORS = ["mom", "spike_slab", "laplace_mom", "laplace", "gaussian"]
-_FIXED = {"types", "events", "init", "n_jobs", "random_state", "progress"}
+_FIXED = {"types", "events", "missing", "init", "n_jobs", "random_state", "progress"}
 
 
 class Choice(Result):
@@ -140,7 +140,7 @@ class _Rows:
     @classmethod
     def of(cls, X: Any, given: tuple[Any, ...], settings: dict[str, Any]) -> _Rows:
         types, events, labels = settings.get("types"), settings.get("events"), list[Array]()
-        data = read_within_limits(X, *given, types, events)
+        data = read_within_limits(X, *given, types, events, settings.get("missing"))
         index, labelled = data.index, data.labelled
         X = data.source.as_dask() if isinstance(data.source, Stored) else data.source.table
         if data.typed is not None:
@@ -156,7 +156,8 @@ class _Rows:
 
     def score(self, job: tuple[dict[str, Any], Array], watch: Watch) -> tuple[Array, int]:
         params, out = job
-        model = BFR(**params | {"types": self.types})._fit_quietly(*self._take(~out))
+        settled: dict[str, Any] = {"types": self.types, "missing": []}
+        model = BFR(**params | settled)._fit_quietly(*self._take(~out))
         watch.step()
         return model._new_rows(*self._take(out)).log_density(), model.n_factors_
 

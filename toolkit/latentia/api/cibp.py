@@ -5,21 +5,24 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from latentia.api.arguments import fresh_seed, proportion, whole_number
+from latentia.api.arguments import fresh_seed, plain_values, proportion, whole_number
 from latentia.api.base import Plots, Result, part
 from latentia.api.feature_model import FeatureModel
 from latentia.api.schedule import progress_bar
 from latentia.contracts import InputError, PluginError, TwoSampleTest
 from latentia.contracts.limits import require_memory
 from latentia.contracts.registry import resolve
+from latentia.encoding.checks.missing import refuse_missing_codes
+from latentia.encoding.checks.trial import refuse_small_arms
 from latentia.encoding.rows import Rows
-from latentia.encoding.schema import learn_schema, left_out_notes, read_choices
-from latentia.encoding.trial import read_arms, require_both_arms
+from latentia.encoding.schema import label_columns, learn_schema, left_out_notes, read_choices
+from latentia.encoding.trial import read_arms, with_flags
 from latentia.glfm.case_control import fit_two_stages
 from latentia.glfm.chains import check_size
 from latentia.glfm.labelled import disagreement
 from latentia.glfm.result import FeatureFit, TrialFit
 from latentia.io.frames import as_table, names_in
+from latentia.io.missing import with_gaps
 from latentia.trials.compare import Differences, compare, data_kind
 from latentia.trials.subpopulations import Partitions
 
@@ -81,17 +84,21 @@ class CIBP(FeatureModel):
     ) -> Self:
         """Every column is modelled but the arm and `exclude`. With `event`, `outcome` is a time."""
         prior, seed, table = self._proper_prior(), fresh_seed(self.random_state), as_table(X)
+        table = with_gaps(with_flags(table), self.missing)
         arms, codes, notes = read_arms(table, arm, control, treated)
-        require_both_arms(arms, codes)
+        refuse_small_arms((arms.control, arms.treated), codes)
         types, events = read_choices(table, self.types), dict(self.events or {})
         dropped = [arm, *names_in(table, exclude, "exclude")]
         types = {name: kind for name, kind in types.items() if name not in dropped}
         table = table[~np.isnan(codes)].drop(columns=dropped)
+        refuse_missing_codes(
+            table.drop(columns=label_columns(types, "unordered"), errors="ignore"), self.missing
+        )
         names_in(table, outcome, "outcome")
         if event is not None:
             if outcome is None:
                 raise InputError("event= needs outcome=, the column of times.")
-            events[outcome] = event, event_value
+            events[outcome] = event, plain_values(event_value)
         is_treated = codes[~np.isnan(codes)] == 1
         with self._schedule(stages=2) as schedule:
             check_size(table.shape, schedule)
@@ -114,7 +121,7 @@ class CIBP(FeatureModel):
         return {
             "arm": trial.arms.column,
             "control": trial.arms.control,
-            "treated": trial.arms.treated,
+            "treated": trial.arms.pooled or trial.arms.treated,
             "outcome": trial.outcome,
             "event": event,
             "event_value": event_value,

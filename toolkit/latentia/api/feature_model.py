@@ -35,6 +35,9 @@ class FeatureModel(Estimator):
         list or string of letters with one for each.
     events : dict, optional
         Censored time column → its event column, or (event column, the value that is an event).
+    missing : list or dict, optional
+        Values that stand for a gap, such as 999, for all columns or by column. An empty list says
+        that there are none.
     prior : str or Prior
         Any proper prior on the weights.
     n_sweeps : int
@@ -53,6 +56,7 @@ class FeatureModel(Estimator):
         types: Any = None,
         *,
         events: dict[Any, Any] | None = None,
+        missing: Any = None,
         prior: str | Prior = "gaussian",
         n_sweeps: int = 1000,
         n_chains: int = 4,
@@ -62,6 +66,7 @@ class FeatureModel(Estimator):
     ) -> None:
         self.types = types
         self.events = events
+        self.missing = missing
         self.prior = prior
         self.n_sweeps = n_sweeps
         self.n_chains = n_chains

@@ -11,7 +11,7 @@ from latentia.api.feature_model import FeatureModel
 from latentia.encoding.filling import fill_gaps
 from latentia.encoding.matching import positions_of
 from latentia.encoding.rows import Rows
-from latentia.encoding.schema import learn_schema, left_out_notes
+from latentia.encoding.schema import learn_schema, left_out_notes, without_missing_codes
 from latentia.glfm.align import align
 from latentia.glfm.chains import check_size, run_chains
 from latentia.glfm.labelled import disagreement
@@ -20,6 +20,7 @@ from latentia.glfm.predict import new_rows
 from latentia.glfm.result import FeatureFit
 from latentia.imputation import gaps as imputation
 from latentia.io.frames import as_table, is_labelled
+from latentia.io.missing import with_gaps
 
 _CHUNK_CELLS = 50_000  # of new rows, which importance sampling multiplies
 
@@ -34,6 +35,7 @@ class GLFM(TransformerMixin, FeatureModel):
         prior, seed, table = self._proper_prior(), fresh_seed(self.random_state), as_table(X)
         with self._schedule() as schedule:
             check_size(table.shape, schedule)
+            table = without_missing_codes(table, self.missing, self.types)
             schema, cells = learn_schema(table, self.types, self.events)
             model = Model.plain(Rows(schema.blocks, cells), prior)
             chains = run_chains(model, schedule, np.random.SeedSequence(seed))
@@ -104,10 +106,10 @@ class GLFM(TransformerMixin, FeatureModel):
 
     def _table(self, X: Any) -> pd.DataFrame:
         table, columns = as_table(X), self._fit.table.columns
-        if is_labelled(X) and self._fit.labelled:
-            return table
-        positions_of(table.columns, columns, by_name=False, model="GLFM")
-        return table.set_axis(columns, axis=1)
+        if not (is_labelled(X) and self._fit.labelled):
+            positions_of(table.columns, columns, by_name=False, model="GLFM")
+            table = table.set_axis(columns, axis=1)
+        return with_gaps(table, self._fitted.params.get("missing"), absent_ok=True)
 
     def _for_new_rows(self, X: Any, compute: Any) -> np.ndarray:
         posterior, rows = self._fit.posterior, self._rows(self._table(X))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from latentia.api.arguments import fresh_seed, whole_number
+from latentia.api.arguments import fresh_seed, plain_values, whole_number
 from latentia.api.base import Plots, Result, part
 from latentia.api.schedule import read_jobs
 from latentia.bfr.analysis import risk
@@ -13,9 +13,10 @@ from latentia.bfr.result import FactorFit
 from latentia.contracts import InputError, Outcome, OutcomeModel, PluginError
 from latentia.contracts.errors import counted, listing
 from latentia.contracts.registry import resolve
-from latentia.encoding.fingerprints import ordered_like
+from latentia.encoding.checks.events import refuse_unexplained_events
+from latentia.encoding.fingerprints import ordered_like, tied_like
 from latentia.encoding.matching import align
-from latentia.encoding.trial import read_outcome
+from latentia.encoding.trial import EVENT_OPTION, read_outcome
 from latentia.io.cells import as_numbers
 from latentia.sampling.jobs import job_count, run_jobs
 
@@ -100,7 +101,11 @@ def relate(fit: FactorFit, time: Any, event: Any, **options: Any) -> Survival:
         )
     if not known.all():
         notes.append(f"Left out {counted((~known).sum(), 'sample')} without a time or an event.")
-    options |= {"model": model.name, "random_state": seed}
+    options |= {
+        "model": model.name,
+        "random_state": seed,
+        "event_value": plain_values(options["event_value"]),
+    }
     return Survival()._store(result, [model], notes, **options)._announce()
 
 
@@ -114,14 +119,20 @@ def _read(fit: FactorFit, time: Any, event: Any, event_value: Any) -> tuple[Any,
     if table.shape[1] != 2:
         raise InputError("time and event each take one value for each sample.")
     _refuse_fitted(fit, [getattr(given, "name", None) for given in (time, event)], table.iloc[:, 0])
-    return read_outcome(table.set_axis(names, axis=1), *names, event_value, "survival")[1:]
+    table = table.set_axis(names, axis=1)
+    _, times, censored = read_outcome(table, *names, event_value, "survival")
+    refuse_unexplained_events(table.iloc[:, 1], event_value, EVENT_OPTION)
+    return times, censored
 
 
 def _refuse_fitted(fit: FactorFit, names: list[Any], time: pd.Series) -> None:
     """An outcome among the variables, known by its name or by the order of the times."""
     own = fit.variables.isin([name for name in names if name is not None])
+    times = as_numbers(time)[0].to_numpy()
     if fit.fingerprints is not None:
-        own |= ordered_like(fit.fingerprints, as_numbers(time)[0].to_numpy())
+        own |= ordered_like(fit.fingerprints, times)
+    if fit.tie_checksums is not None:
+        own |= tied_like(fit.tie_checksums, times)
     if own.any():
         raise InputError(
             f"{listing(fit.variables[own])} helped to shape the factors, which would then seem to "

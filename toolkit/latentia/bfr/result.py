@@ -38,6 +38,8 @@ class FactorFit:
     seed: int = 0
     fingerprints: Array | None = None
     """Of the variables, to know an outcome among them. None if they were read in chunks."""
+    tie_checksums: Array | None = None
+    """The same for variables that are nearly all ties."""
 
     @cached_property
     def _columns(self) -> tuple[pd.Index, NDArray[np.intp]]:

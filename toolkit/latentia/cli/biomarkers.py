@@ -7,18 +7,22 @@ import typer
 
 from latentia.cli.options import (
     Encoding,
+    EventValue,
     Force,
     Header,
+    Missing,
     OutFolder,
     Seed,
     Sheet,
     Types,
     given,
+    items_of,
     label_columns,
+    labels_in,
 )
-from latentia.cli.results import FIT, MARKER_TABLES, REPORT, results_folder
+from latentia.cli.results import FIT, PRESPECIFIED, REPORT, TRIAL_TABLES, results_folder
 
-OUTPUTS = [*MARKER_TABLES, FIT, REPORT]
+OUTPUTS = [*TRIAL_TABLES, FIT, REPORT]
 
 
 def biomarkers(
@@ -28,21 +32,35 @@ def biomarkers(
     outcome: Annotated[str, typer.Option(metavar="COL", help="The outcome, or the time to it.")],
     out: OutFolder,
     treated: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="With three arms or more.")
+        str | None,
+        typer.Option(metavar="LABEL,…", help="With three arms or more: one, or several to pool."),
     ] = None,
     event: Annotated[
         str | None, typer.Option(metavar="COL", help="Whether the time ended in an event.")
     ] = None,
-    event_value: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="What marks an event.")
-    ] = None,
+    event_value: EventValue = None,
     markers: Annotated[
         str, typer.Option(metavar="COL,…", help="By default, all other columns.")
     ] = "",
     exclude: Annotated[str, typer.Option(metavar="COL,…", help="Not baseline markers.")] = "",
     adjust: Annotated[str, typer.Option(metavar="COL,…", help="Forced covariates.")] = "",
     strata: Annotated[str, typer.Option(metavar="COL,…", help="Randomisation strata.")] = "",
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="The patient with several visits, or a randomised site."),
+    ] = None,
+    exposure: Annotated[
+        str | None, typer.Option(metavar="COL", help="The time behind a count outcome.")
+    ] = None,
+    horizon: Annotated[
+        float | None, typer.Option(help="The time for survival differences and restricted means.")
+    ] = None,
+    subgroups: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT,…", help="Prespecified, such as 'sex,age >= 65'."),
+    ] = None,
     types: Types = "",
+    missing: Missing = None,
     model: Annotated[
         str | None, typer.Option(help="The outcome model. See `latentia plugins`.")
     ] = None,
@@ -56,34 +74,43 @@ def biomarkers(
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
-    """Find prognostic and predictive markers in a randomised trial."""
+    """Estimate a trial's treatment effect, and find prognostic and predictive markers."""
     from latentia import find_biomarkers
     from latentia.io.csv_writer import write_csv
     from latentia.io.tables import TableFile
 
     options = given(
         control=control,
-        treated=treated,
-        event_value=event_value,
+        horizon=horizon,
         model=model,
         higher_is_better=higher_is_better,
         fdr=fdr,
         random_state=seed,
     )
-    with results_folder(out, OUTPUTS, force, [file]) as draft:
+    tables = [*TRIAL_TABLES, PRESPECIFIED] if subgroups else TRIAL_TABLES
+    with results_folder(out, [*tables, FIT, REPORT], force, [file]) as draft:
         cells = TableFile.read(file, sheet, encoding)
         header = Header(cells.names, file)
-        for role, name in given(arm=arm, outcome=outcome, event=event).items():
+        single = given(arm=arm, outcome=outcome, event=event, cluster=cluster, exposure=exposure)
+        for role, name in single.items():
             options[role] = header.column(name, f"--{role}")
         several = {"markers": markers, "exclude": exclude, "adjust": adjust, "strata": strata}
         for role, text in several.items():
             options[role] = header.columns(text, f"--{role}") or None
-        options["types"] = header.types(types)
-        labels = [options["arm"], *(options["strata"] or [])]
+        options |= {"types": header.types(types), "missing": header.missing(missing)}
+        options["subgroups"] = [
+            item
+            for text in subgroups or ()
+            for item in ([text] if text in cells.names else items_of(text))
+        ]
+        labels = [options["arm"], options.get("cluster"), *(options["strata"] or [])]
         trial = cells.table(labels=labels + label_columns(cells.names, options["types"]))
         trial.index += 1  # messages name rows, and people count them from 1
+        options["treated"] = labels_in(treated, trial[options["arm"]])
+        events = trial[options.get("event", options["outcome"])]
+        options["event_value"] = labels_in(event_value, events)
         found = find_biomarkers(trial, **options)
-        for name in MARKER_TABLES:
+        for name in tables:
             table = getattr(found, Path(name).stem)
             write_csv(table, draft / name, index=table.index.name is not None)
         found.save(draft / FIT)

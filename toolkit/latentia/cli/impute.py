@@ -12,6 +12,7 @@ from latentia.cli.options import (
     Events,
     Force,
     Header,
+    Missing,
     Seed,
     Sheet,
     Sweeps,
@@ -26,6 +27,7 @@ def impute(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The completed table, as CSV.")],
     types: Types = "",
     events: Events = "",
+    missing: Missing = None,
     exclude: Annotated[str, typer.Option(metavar="COL,…", help="Columns to copy unchanged.")] = "",
     prior: Annotated[str | None, typer.Option(help="See `latentia plugins`.")] = None,
     n_sweeps: Sweeps = None,
@@ -40,6 +42,7 @@ def impute(
     from latentia.contracts.errors import counted, listing
     from latentia.io.cells import as_text, is_missing
     from latentia.io.csv_writer import write_csv
+    from latentia.io.missing import with_gaps
     from latentia.io.outputs import output_files
     from latentia.io.tables import TableFile
 
@@ -54,6 +57,8 @@ def impute(
         table = cells.table(labels=label_columns(header.names, chosen)).drop(columns=excluded)
         table.index += 1  # messages name rows, and people count them from 1
         options = given(prior=prior, n_sweeps=n_sweeps, n_chains=n_chains, random_state=seed)
+        options["missing"] = header.missing(missing)
+        table = with_gaps(table, options["missing"])
         model = GLFM(chosen, events=header.events(events), **options).fit(table)
         filled = model.impute()
 

@@ -10,8 +10,10 @@ from latentia.cli.options import (
     Chains,
     Encoding,
     Events,
+    EventValue,
     Force,
     Header,
+    Missing,
     OutFolder,
     Seed,
     Sheet,
@@ -19,6 +21,7 @@ from latentia.cli.options import (
     Types,
     given,
     label_columns,
+    labels_in,
 )
 
 OUTPUTS = [*results.FACTOR_TABLES, results.FIT, results.REPORT]
@@ -42,6 +45,7 @@ def integrate(
     noise: Annotated[str | None, typer.Option(help="batch, or shared by all batches.")] = None,
     types: Types = "",
     events: Events = "",
+    missing: Missing = None,
     size_factor: studies.SizeFactor = None,
     reference: studies.Reference = None,
     impute: studies.Impute = False,
@@ -51,9 +55,7 @@ def integrate(
     event: Annotated[
         str | None, typer.Option(metavar="COL", help="Whether that time is an event.")
     ] = None,
-    event_value: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="What marks an event.")
-    ] = None,
+    event_value: EventValue = None,
     max_iter: Annotated[int | None, typer.Option(help="The most iterations.")] = None,
     n_sweeps: Sweeps = None,
     n_chains: Chains = None,
@@ -93,10 +95,12 @@ def integrate(
         outcome = files.column(time, "--time"), files.column(event, "--event")
         options["types"], design["covariates"] = _typed(types, files, design["covariates"])
         options["events"] = files.variables.events(events)
+        known = Header([*files.variables.names, *design["covariates"]], expression)
+        options["missing"], marks = known.missing(missing), labels_in(event_value, outcome[1])
         files = files.with_labels(options["types"])
         choice = choose_bfr(files.X, candidates, **design, **options) if candidates else None
         model = choice.best if choice else BFR(**options).fit(files.X, **design)
-        survival = time and model.survival(*outcome, event_value=event_value, random_state=seed)
+        survival = time and model.survival(*outcome, event_value=marks, random_state=seed)
         files.write_corrected(model, design, reference, impute, draft)
         _write(model, choice, survival, draft)
     print(f"{(choice or model).summary()}\nReport and tables: {out / results.REPORT}")

@@ -25,6 +25,19 @@ Sheet = Annotated[
         help="A workbook's sheet, an XPT file's data set, or an AnnData's layer.",
     ),
 ]
+Missing = Annotated[
+    str | None,
+    typer.Option(
+        metavar="CODE,…",
+        help="Values that stand for a gap, such as '999,-99' or 'age=999'. Or 'none'.",
+    ),
+]
+EventValue = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LABEL,…", help="What marks an event. Or each label's meaning: 2=event,1=censored."
+    ),
+]
 Encoding = Annotated[
     str | None, typer.Option(metavar="NAME", help="Of text that is not UTF-8, such as cp1252.")
 ]
@@ -60,14 +73,14 @@ class Header:
 
     def columns(self, text: str, option: str) -> list[str]:
         """From a comma-separated list. A column whose own name holds a comma may stand alone."""
-        wanted = [text] if text and text in self.names else filter(str.strip, text.split(","))
+        wanted = [text] if text and text in self.names else items_of(text)
         return [self.column(name, option) for name in wanted]
 
     def pairs(self, text: str, option: str) -> dict[str, str]:
         """From "column=value,…"."""
         from latentia.contracts import InputError
 
-        pairs = [item.rpartition("=") for item in text.split(",") if item.strip()]
+        pairs = [item.rpartition("=") for item in items_of(text)]
         if not all(name and value.strip() for name, _, value in pairs):
             raise InputError(f"{option} takes pairs such as column=value, not '{text}'.")
         return {self.column(name, option): value.strip() for name, _, value in pairs}
@@ -81,15 +94,43 @@ class Header:
             for name, kind in self.pairs(text, "--types").items()
         }
 
+    def missing(self, text: str | None) -> Any:
+        """From "999,-99", or by column from "age=999,age=998,days=none"."""
+        if text is None:
+            return None
+        codes: dict[str, list[str]] = {}
+        for name, _, code in (item.rpartition("=") for item in items_of(text)):
+            own = codes.setdefault(name and self.column(name, "--missing"), [])
+            own += [] if code.strip() in ("none", "") else [code.strip()]
+        everywhere = codes.pop("", [])
+        if not codes:
+            return everywhere
+        names = self.names if everywhere else codes
+        return {name: codes.get(name, everywhere) for name in names}
+
     def events(self, text: str) -> dict[str, str]:
         pairs = self.pairs(text, "--events")
         return {time: self.column(event, "--events") for time, event in pairs.items()}
 
 
+def items_of(text: str) -> list[str]:
+    """From a comma-separated list."""
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def labels_in(text: str | None, column: Any) -> Any:
+    """One of the column's labels, which may hold a comma itself; a list; or "label=meaning,…"."""
+    from latentia.encoding.labels import plain
+
+    if text is None or column is None or plain(text) in set(map(plain, column.unique())):
+        return text
+    if "=" in text:
+        return dict(item.rpartition("=")[::2] for item in items_of(text))
+    return items_of(text) if "," in text else text
+
+
 def label_columns(names: Collection[Any], types: Any) -> list[Any]:
     """Those that `types` makes labels, and that must therefore be read with their spelling."""
-    from latentia.encoding.columns import chosen_likelihood
-    from latentia.encoding.schema import read_choices
+    from latentia.encoding import schema
 
-    choices = read_choices(names, types)
-    return [name for name, kind in choices.items() if chosen_likelihood(kind).labels != "none"]
+    return schema.label_columns(schema.read_choices(names, types))

@@ -4,13 +4,14 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 FIT, REPORT = "fit.latentia", "report.html"
-MARKER_TABLES = "predictive.csv", "prognostic.csv", "subgroups.csv", "features.csv"
+TRIAL_TABLES = "effects.csv", "predictive.csv", "prognostic.csv", "subgroups.csv", "features.csv"
+PRESPECIFIED = "prespecified.csv"
 FACTOR_TABLES = "scores.csv", "loadings.csv", "inclusion.csv"
 INTERVALS = "loadings_lower.csv", "loadings_upper.csv"
 SURVIVAL = "survival.csv", "risk.csv", "survival.html"
 CHOICE = "choice.csv"
 CORRECTED = {".csv": "corrected.csv", ".h5ad": "corrected.h5ad", ".zarr": "corrected.zarr"}
-_ALL = (FIT, REPORT, CHOICE, *MARKER_TABLES, *FACTOR_TABLES, *INTERVALS, *SURVIVAL)
+_ALL = (FIT, REPORT, CHOICE, PRESPECIFIED, *TRIAL_TABLES, *FACTOR_TABLES, *INTERVALS, *SURVIVAL)
 
 
 def corrected_name(expression: Path) -> str:

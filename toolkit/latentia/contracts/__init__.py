@@ -12,6 +12,7 @@ from latentia.contracts.likelihood import (
 from latentia.contracts.plugin import Array, Plugin
 from latentia.contracts.prior import Posterior, Prior, Scales
 from latentia.contracts.tests import (
+    Coefficient,
     Outcome,
     OutcomeKind,
     OutcomeModel,
@@ -23,6 +24,7 @@ from latentia.contracts.tests import (
 __all__ = [
     "Array",
     "Cells",
+    "Coefficient",
     "FitError",
     "InputError",
     "IntervalLikelihood",

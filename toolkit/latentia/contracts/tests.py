@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from latentia.contracts.likelihood import Cells
 from latentia.contracts.plugin import Array, Plugin
 
-OutcomeKind = Literal["continuous", "binary", "count", "survival"]
+OutcomeKind = Literal["continuous", "binary", "count", "ordinal", "survival"]
 
 
 class StatisticalTest(Plugin):
@@ -27,17 +27,24 @@ class TwoSampleTest(StatisticalTest, ABC):
 
 
 class Outcome(NamedTuple):
-    """One entry a patient."""
+    """One entry a row of the trial."""
 
     values: Array
+    """An ordinal outcome has any numbers that are in the order of its levels."""
     censored: Array
     arm: Array
     """0 or 1. The noise may differ between arms."""
     stratum: Array
     """Codes. The design has their indicators too, so most models can ignore this."""
+    cluster: Array | None = None
+    """Codes, where rows are not independent. Only a model that `takes_cluster` is given them."""
+    exposure: Array | None = None
+    """The time over which each count was taken, for a model that `takes_exposure`."""
 
     def subset(self, rows: Any) -> Outcome:
-        return Outcome(*(part[rows] for part in self))
+        return self._replace(
+            **{k: part[rows] for k, part in self._asdict().items() if part is not None}
+        )
 
 
 class TermFit(NamedTuple):
@@ -50,6 +57,15 @@ class TermFit(NamedTuple):
     """(m,): for all t columns together."""
 
 
+class Coefficient(NamedTuple):
+    """On the model's linear scale, or NaN."""
+
+    estimate: float
+    standard_error: float
+    degrees_of_freedom: float
+    """Of the t distribution for its interval. Infinite for the normal."""
+
+
 class OutcomeModel(StatisticalTest, ABC):
     """A regression that tests one term for each of many markers."""
 
@@ -58,6 +74,10 @@ class OutcomeModel(StatisticalTest, ABC):
     """What a coefficient is, in words, such as "hazard ratio". Reports add an s for the plural."""
     ratio: bool = False
     """Coefficients are logarithms, and are reported as ratios."""
+    takes_cluster: bool = False
+    """Its errors and p-values allow for `Outcome.cluster`."""
+    takes_exposure: bool = False
+    """It models counts for each unit of `Outcome.exposure`."""
 
     @abstractmethod
     def fit(self, outcome: Outcome, shared: Array, own: Array, term: Array) -> TermFit:
@@ -73,12 +93,22 @@ class OutcomeModel(StatisticalTest, ABC):
         They choose the prognostic columns to adjust for, and may be in any unit.
         """
 
-    @abstractmethod
-    def absolute(self, controls: Outcome, effects: Array, everyone: Outcome) -> tuple[Array, str]:
-        """The absolute change that these coefficients make for such controls, and its name.
+    def effect(self, outcome: Outcome, design: Array) -> Coefficient:
+        """That of the last column of `design` (n, c), which is the arm.
 
-        On a linear scale that is `effects, self.scale`.
+        Override this to give an error that holds even if the model is wrong.
         """
+        arm = design[None, :, -1:]
+        fit = self.fit(outcome, design[:, :-1], arm[..., :0], arm)
+        return Coefficient(fit.estimate[0, 0], fit.standard_error[0, 0], float("inf"))
+
+    def predict(self, outcome: Outcome, design: Array, new: Array) -> Array | None:
+        """The mean outcome, for a unit of exposure, at the rows of `new` (k, c).
+
+        Marginal effects are standardised with it. None leaves that to least squares, which is as
+        valid, and less precise where the outcome is far from linear.
+        """
+        return None
 
     def check_assumption(self, outcome: Outcome, design: Array) -> tuple[str, float] | None:
         """The name and p-value of an assumption about the effect of the design's last column."""

@@ -21,6 +21,10 @@ from latentia.numerics.groups import within_batches
 Role = Literal["numbers", "labels"] | None
 """What the user says that a column holds, if anything."""
 
+PATIENT_NAME = re.compile(
+    r"(?i)^((u?subj(ect)?|pat(ient)?|participant|person|pt)[\W_]?(id|no|nr|num|number)?"
+    r"|id|pid|pidnum)$"
+)
 _ID_NAME = re.compile(r"(?i)(^|[\W_])(u?subj|pat(ient)?|sample)?id$|^(unnamed: 0)?$")
 _DATE = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?.*|\d\d?[./-](\d\d?|[A-Za-z]{3})[./-]\d{2,4}( \d\d?:\d\d.*)?"
@@ -104,13 +108,17 @@ class Contents:
         return "IDs" if texts.str.fullmatch(r"[\d.]+").all() else "IDs or free text"
 
     def _is_numbered(self) -> bool:
-        """A different whole number in every row: without a skip, or under a name such as ID."""
-        if len(self.distinct) < max(len(self.column), 10):
+        """Whole numbers under a patient's name, or that differ in every row and look like IDs."""
+        name = str(self.column.name)
+        is_patient = len(self.distinct) > _FEW_LEVELS and PATIENT_NAME.search(name)
+        if not is_patient and len(self.distinct) < max(len(self.column), 10):
             return False
-        values = self.distinct.astype(float)
+        values = self.distinct.astype(float)  # in the table's order
         if (values != np.rint(values)).any():
             return False
-        return np.ptp(values) == len(values) - 1 or bool(_ID_NAME.search(str(self.column.name)))
+        counting = np.ptp(values) == len(values) - 1
+        ascending = len(values) > MOST_LEVELS and (np.diff(values) > 0).all()
+        return bool(is_patient or counting or ascending or _ID_NAME.search(name))
 
     def default_type(self) -> str:
         """The name of a likelihood."""

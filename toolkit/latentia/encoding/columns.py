@@ -85,6 +85,15 @@ def learn_column(cells: pd.Series, choice: Any = None) -> Column | str:
     return Column(cells.name, likelihood, _commonest_first(contents, levels))
 
 
+def as_ordered(cells: pd.Series, choice: Any) -> pd.Series:
+    """As an ordered categorical, in the order that this ordinal type gives it."""
+    column = learn_column(cells, choice)
+    if isinstance(column, str):
+        return cells
+    codes = np.nan_to_num(column.code(cells), nan=-1).astype(int)
+    return pd.Series(pd.Categorical.from_codes(codes, column.levels, ordered=True), cells.index)
+
+
 def role_of(likelihood: Likelihood | None) -> Role:
     if likelihood is None:
         return None
@@ -117,6 +126,8 @@ def _in_order(contents: Contents, levels: pd.Index) -> pd.Index:
     ):
         return levels
     numbers = as_numbers(levels.to_series())[0]
+    if numbers.hasnans and len(levels) > 2:  # such as "1_mild" or "2 - moderate"
+        numbers = levels.astype(str).str.extract(r"^(\d+)(?:_|[ .:)-]+\D)")[0].astype(float)
     if not numbers.hasnans and numbers.is_unique:
         return levels[np.argsort(numbers.to_numpy())]
     if len(levels) == 2:

@@ -11,10 +11,12 @@ from latentia.contracts import Array, InputError
 from latentia.contracts.errors import listing
 from latentia.encoding.checks import design as checks
 from latentia.encoding.checks.columns import refuse_similar_spellings
+from latentia.encoding.checks.missing import refuse_missing_codes
 from latentia.encoding.column_types import Contents
 from latentia.encoding.labels import codes_of, find_levels, gaps_among, levels_of
 from latentia.encoding.matching import align
 from latentia.io.cells import as_numbers
+from latentia.io.missing import with_gaps
 from latentia.numerics.groups import indicators
 
 _NEW_BATCH = "A new batch has its own shift and noise: learn them with adapt."
@@ -88,7 +90,9 @@ class Encoding:
         own = [term for covariate in self.covariates for term in covariate.terms]
         return own + _DEPTH_TERMS[: self.depth.degree if self.depth else 0]
 
-    def encode(self, batch: Any, covariates: Any, samples: pd.Index, labelled: bool) -> Design:
+    def encode(
+        self, batch: Any, covariates: Any, samples: pd.Index, labelled: bool, missing: Any
+    ) -> Design:
         """Without the terms of depth, which `with_depth` adds."""
         labels = _batch_labels(batch, samples, labelled, self.batches)
         table = _covariate_table(covariates, samples, labelled, [c.name for c in self.covariates])
@@ -99,7 +103,7 @@ class Encoding:
             )
         if self.batches is None and labels is not None:
             raise InputError("The model was fitted without batches. Leave out batch=, or refit.")
-        return self._design(labels, table)
+        return self._design(labels, with_gaps(table, missing, absent_ok=True))
 
     def with_depth(self, design: Design, size: Array | None) -> Design:
         """`size` (n, 1) is in the fit's unit."""
@@ -128,13 +132,15 @@ class Encoding:
 
 
 def learn_design(
-    batch: Any, covariates: Any, samples: pd.Index, labelled: bool
+    batch: Any, covariates: Any, samples: pd.Index, labelled: bool, missing: Any = None
 ) -> tuple[Encoding, Design]:
     """Check and encode the training design. pandas inputs are matched by index if `labelled`."""
     if labelled:
         checks.refuse_half_matched(batch, covariates, samples)
     labels = _batch_labels(batch, samples, labelled, None)
     table = _covariate_table(covariates, samples, labelled, None)
+    table = with_gaps(table, missing, absent_ok=True)
+    refuse_missing_codes(table, missing)
     batches = None if labels is None else levels_of(labels, "batch")
     if labels is not None:
         checks.refuse_ids_as_batch(labels)

@@ -69,3 +69,9 @@ def find_typed(label: Any, levels: pd.Index) -> int | None:
         numbers = as_numbers(pd.Series([label, *levels], dtype=object))[0].to_numpy()
         found = np.flatnonzero(numbers[1:] == numbers[0])
     return int(found[0]) if len(found) == 1 else None
+
+
+def codes_with_gaps(values: pd.Series, what: str) -> NDArray[np.intp]:
+    """Codes from 0 for a column's own labels, and −1 for a gap."""
+    gaps = is_missing(values)
+    return np.where(gaps, -1, find_levels(values, levels_of(values[~gaps], what)))

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from latentia.contracts import Array, InputError, Parameters
 from latentia.contracts.errors import listing
 from latentia.encoding.filling import with_cells
-from latentia.encoding.fingerprints import fingerprint
+from latentia.encoding.fingerprints import fingerprint, tie_checksums
 from latentia.encoding.matching import align, positions_of
 from latentia.encoding.matrix import Matrix, as_matrix
 from latentia.encoding.rows import Rows
 from latentia.encoding.schema import Schema
 from latentia.io.cells import as_numbers
 from latentia.io.frames import as_frame, is_labelled
+from latentia.io.missing import with_gaps
 
 
 @dataclass(frozen=True)
@@ -66,16 +67,19 @@ class Samples:
     def labelled(self) -> bool:
         return self.given is not None
 
-    def fingerprints(self) -> Array:
-        """Of each variable's numbers, in the table's order. 0 for one that is not modelled."""
-        plain = fingerprint(self.x)
-        prints = np.zeros((self.table.shape[1], plain.shape[1]), plain.dtype)
-        prints[self.layout.plain if self.layout else slice(None)] = plain
+    def fingerprints(self) -> tuple[Array, Array]:
+        """Each variable's fingerprint and checksum, in the table's order. 0 if not modelled."""
+        parts = [(self.layout.plain if self.layout else slice(None), self.x)]
         if self.typed is not None:
             for block, cells in zip(self.typed.blocks, self.typed.cells, strict=True):
                 names = [column.name for column in block.columns]
-                prints[self.table.columns.get_indexer(names)] = fingerprint(cells.values)
-        return prints
+                parts.append((self.table.columns.get_indexer(names), cells.values))
+        found = [fingerprint(values) for _, values in parts]
+        prints = np.zeros((self.table.shape[1], found[0].shape[1]), found[0].dtype)
+        checksums = np.zeros(len(prints), np.uint32)
+        for (places, values), own in zip(parts, found, strict=True):
+            prints[places], checksums[places] = own, tie_checksums(values, own)
+        return prints, checksums
 
     def like(self, values: Array, cells: str) -> Any:
         """The input with "all" its cells, its "gaps" or those "seen" taken from plain and latent
@@ -109,12 +113,17 @@ class Samples:
 
 
 def read_samples(
-    X: Any, variables: pd.Index, by_name: bool, layout: Layout | None, size_factor: Any
+    X: Any,
+    variables: pd.Index,
+    by_name: bool,
+    layout: Layout | None,
+    size_factor: Any,
+    missing: Any,
 ) -> Samples:
     """New rows, read as the fitted ones were."""
     table, labelled = as_frame(X), is_labelled(X)
     given, order = table.columns, positions_of(table.columns, variables, by_name and labelled)
-    table = table.iloc[:, order].set_axis(variables, axis=1)
+    table = with_gaps(table.iloc[:, order].set_axis(variables, axis=1), missing, absent_ok=True)
     size, rows = in_fitted_unit(read_sizes(size_factor, table.index, labelled), layout), None
     if layout is not None and layout.schema.blocks:
         rows = Rows(layout.schema.blocks, layout.schema.read(table), size)

@@ -11,9 +11,12 @@ import pandas as pd
 
 from latentia.contracts import Array, Cells, InputError, Likelihood, Parameters
 from latentia.contracts.errors import listing
-from latentia.encoding.columns import LETTERS, Column, learn_column
+from latentia.encoding.checks.events import refuse_unexplained_events
+from latentia.encoding.checks.missing import refuse_missing_codes
+from latentia.encoding.columns import LETTERS, Column, chosen_likelihood, learn_column
 from latentia.encoding.events import read_events
 from latentia.io.frames import names_in
+from latentia.io.missing import with_gaps
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,22 @@ def read_choices(columns: Iterable[Any], types: Any) -> dict[Any, Any]:
     return dict(zip(names, types, strict=True))
 
 
+def label_columns(choices: dict[Any, Any], *kinds: str) -> list[Any]:
+    """The columns whose chosen type has labels of these kinds: by default, ordered or unordered."""
+    kinds = kinds or ("ordered", "unordered")
+    return [name for name, kind in choices.items() if chosen_likelihood(kind).labels in kinds]
+
+
+def without_missing_codes(
+    table: pd.DataFrame, missing: Any, types: Any, absent_ok: bool = False
+) -> pd.DataFrame:
+    """For a fit: with the declared codes as gaps, and checked for others."""
+    table = with_gaps(table, missing, absent_ok)
+    labels = label_columns(read_choices(table, types), "unordered")
+    refuse_missing_codes(table.loc[:, ~table.columns.isin(labels)] if labels else table, missing)
+    return table
+
+
 def read_roles(table: pd.DataFrame, types: Any, events: Any) -> tuple[dict, dict]:
     """The chosen types, and each censored column's event column and event value."""
     choices = read_choices(table, types)
@@ -141,7 +160,9 @@ def learn_schema(
     choices, events = read_roles(table, types, events)
     sources = [source for source, _ in events.values()]
     for source, value in events.values():
-        read_events(table[source], value, f"events={{time: ({source!r}, value)}}")
+        option = f"events={{time: ({source!r}, value)}}"
+        read_events(table[source], value, option)
+        refuse_unexplained_events(table[source], value, option)
     choices = dict.fromkeys(events, "censored") | choices
     groups, left_out, names = defaultdict(list), {}, []
     for name, values in table.items():

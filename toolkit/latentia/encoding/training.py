@@ -1,5 +1,6 @@
 """What BFR is fitted on: the design, then each column's type, then the cells as arrays."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from latentia.contracts import Array, InputError, Plugin
 from latentia.contracts.errors import listing
 from latentia.encoding.checks.matrix import refuse_confounded_by_gaps, refuse_counts_without_depth
+from latentia.encoding.checks.missing import MISSING_CODES
 from latentia.encoding.column_types import (
     holds_counts,
     holds_labels,
@@ -21,9 +23,15 @@ from latentia.encoding.design import Design, Encoding, learn_design
 from latentia.encoding.matrix import Matrix, as_matrix
 from latentia.encoding.rows import Rows, seen_cells
 from latentia.encoding.samples import Layout, Samples, read_sizes
-from latentia.encoding.schema import Schema, learn_schema, left_out_notes, read_roles
+from latentia.encoding.schema import (
+    Schema,
+    learn_schema,
+    left_out_notes,
+    read_roles,
+    without_missing_codes,
+)
 from latentia.io.annotated import design_of, stored_matrix
-from latentia.io.frames import as_frame, as_table, is_labelled
+from latentia.io.frames import as_frame, as_list, as_table, is_labelled, names_in
 from latentia.io.stored import Stored, Sums
 
 _SCREENED_ROWS = 1000
@@ -51,22 +59,27 @@ class Training:
 
 
 def read_training(
-    X: Any, batch: Any, covariates: Any, size_factor: Any, types: Any, events: Any
+    X: Any, batch: Any, covariates: Any, size_factor: Any, types: Any, events: Any, missing: Any
 ) -> Training:
     """A stored matrix stays where it is, if it holds only complete, real data."""
     batch, covariates, size_factor = design_of(X, batch, covariates, size_factor)
     if (stored := stored_matrix(X)) is None:
         table, labelled = as_frame(X), is_labelled(X)
-        encoding, design = learn_design(batch, covariates, table.index, labelled)
+        encoding, design = learn_design(batch, covariates, table.index, labelled, missing)
     else:
         labelled = stored.labelled
-        encoding, design = learn_design(batch, covariates, stored.samples, labelled)
-        reason, empty = _why_not_in_chunks(stored, design, types, events, size_factor)
+        encoding, design = learn_design(batch, covariates, stored.samples, labelled, missing)
+        reason, empty = _why_not_in_chunks(stored, design, types, events, size_factor, missing)
         if reason is None:
             names = stored.samples, stored.variables
             return Training(stored, encoding, design, *names, labelled, empty, [])
         table = as_frame(stored.load(reason))
 
+    if isinstance(missing, Mapping | pd.Series):
+        names_in(
+            [*table.columns, *(c.name for c in encoding.covariates)], missing.keys(), "missing"
+        )
+    table = without_missing_codes(table, missing, types, absent_ok=True)
     size = read_sizes(size_factor, table.index, labelled)
     samples, notes = _learn_samples(table, labelled, design, size, types, events)
     if samples.size is not None:
@@ -82,7 +95,7 @@ def read_training(
 
 
 def _why_not_in_chunks(
-    stored: Stored, design: Design, types: Any, events: Any, size_factor: Any
+    stored: Stored, design: Design, types: Any, events: Any, size_factor: Any, missing: Any
 ) -> tuple[str | None, Array]:
     """The reason, if there is one, and the columns that are wholly missing."""
 
@@ -94,6 +107,10 @@ def _why_not_in_chunks(
     reason, all_real = None, isinstance(types, str) and types == "real"
     if not (all_real or types is None) or events or size_factor is not None:
         reason = "types, events or size_factor were given"
+    elif len(as_list(missing)) or (
+        missing is None and np.isin([high, -minus_low], MISSING_CODES).any()
+    ):
+        reason = "X may have codes for gaps. If it has none, pass missing=[]"
     elif (gaps * seen).any():
         reason = "X has gaps or infinite values"
     elif not all_real and ((fractions == 0) & spans_counts(-minus_low, high)).any():

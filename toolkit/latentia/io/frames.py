@@ -91,12 +91,17 @@ def as_table(X: Any) -> pd.DataFrame:
     return table
 
 
+def as_list(items: Any) -> list[Any]:
+    """None, one item or several."""
+    several = isinstance(items, Iterable) and not isinstance(items, str)
+    return list(items) if several else [] if items is None else [items]
+
+
 def names_in(
     table: Collection[Any], names: Any, option: str, owner: str = "the table"
 ) -> list[Any]:
     """None, one column name or several, as a list. `table` may be only its columns' names."""
-    several = isinstance(names, Iterable) and not isinstance(names, str)
-    names = list(names) if several else [] if names is None else [names]
+    names = as_list(names)
     for name in names:
         if name not in table:
             choices = hint(name, table).strip() or f"It has {listing(table, 20)}."

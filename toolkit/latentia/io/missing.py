@@ -6,44 +6,52 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from latentia.contracts import Array
 from latentia.io.cells import as_numbers, as_text, prints_alike
-from latentia.io.frames import names_in
+from latentia.io.frames import as_list, names_in
 
 
-def declared_codes(table: pd.DataFrame, missing: Any) -> dict[Any, list[Any]]:
+def _declared(table: pd.DataFrame, missing: Any, absent_ok: bool) -> dict[Any, list[Any]]:
     """For each column that `missing` speaks of: all of them, unless it is a dict by column."""
     if missing is None:
         return {}
     if not isinstance(missing, Mapping | pd.Series):
-        return dict.fromkeys(table.columns, _listed(missing))
-    names_in(table, missing.keys(), "missing")
-    return {name: _listed(codes) for name, codes in missing.items()}
+        return dict.fromkeys(table.columns, as_list(missing))
+    names_in(table, [] if absent_ok else missing.keys(), "missing")
+    return {name: as_list(codes) for name, codes in missing.items()}
 
 
-def _listed(codes: Any) -> list[Any]:
-    return [] if codes is None else [codes] if np.isscalar(codes) else list(codes)
+def with_gaps(table: pd.DataFrame, missing: Any, absent_ok: bool = False) -> pd.DataFrame:
+    """A code matches as a number and as text: 999 is also "999" and 999.0.
 
-
-def with_gaps(table: pd.DataFrame, missing: Any) -> pd.DataFrame:
-    """A code matches as a number and as text: 999 is also "999" and 999.0."""
-    codes = declared_codes(table, missing)
-    table = table.copy(deep=False) if codes else table
-    for j, name in enumerate(table.columns):
-        if codes.get(name) and (gaps := _holds(table.iloc[:, j], codes[name])).any():
+    With `absent_ok`, `missing` may name columns that the table lacks.
+    """
+    codes = _declared(table, missing, absent_ok)
+    if not any(codes.values()):
+        return table
+    # One look at all numbers spares most columns of a wide table any work of their own.
+    suspects = np.array([kind.kind not in "iuf" for kind in table.dtypes])
+    every_code = _as_numbers([code for own in codes.values() for code in own])
+    suspects[~suspects] = np.isin(table.loc[:, ~suspects].to_numpy(dtype=float), every_code).any(
+        axis=0
+    )
+    table = table.copy(deep=False)
+    for j in np.flatnonzero(suspects):
+        if (gaps := _holds(table.iloc[:, j], codes.get(table.columns[j], []))).any():
             table.isetitem(j, _without(table.iloc[:, j], gaps))
     return table
 
 
+def _as_numbers(codes: list[Any]) -> Array:
+    return as_numbers(pd.Series(list(dict.fromkeys(codes)), dtype=object))[0].dropna().to_numpy()
+
+
 def _holds(column: pd.Series, codes: list[Any]) -> pd.Series:
-    texts = [as_text(code).strip() for code in codes]
-    numbers = pd.to_numeric(np.array(texts, dtype=object), errors="coerce")
-    numbers = numbers[~np.isnan(numbers)]
-    if column.dtype.kind in "iuf":
-        return column.isin(numbers)
     if column.dtype.kind != "O":
-        return column.isin([])
+        return column.isin(_as_numbers(codes) if column.dtype.kind in "iuf" else [])
     cells = column.astype(object).map(as_text, na_action="ignore").astype(str).str.strip()
-    return cells.isin(texts) | as_numbers(cells)[0].isin(numbers)
+    texts = [as_text(code).strip().casefold() for code in codes]
+    return cells.str.casefold().isin(texts) | as_numbers(cells)[0].isin(_as_numbers(codes))
 
 
 def _without(column: pd.Series, gaps: pd.Series) -> pd.Series:

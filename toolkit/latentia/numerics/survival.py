@@ -68,3 +68,26 @@ def concordance(times: Array, censored: Array, risk: Array, strata: Array) -> tu
         return np.nan, np.nan
     value = agreeing.sum() / pairs.sum()
     return float(value), float(2 * np.linalg.norm(agreeing - value * pairs) / pairs.sum())
+
+
+def pseudo_values(times: Array, censored: Array, weight: Array, horizon: float) -> Array:
+    """(2, n): for survival at `horizon`, and for the mean time up to it.
+
+    Their weighted mean is the weighted Kaplan–Meier estimate, and each departs from it by its
+    row's influence. So a censored outcome can be averaged and regressed like any other, and
+    without weights the variance of the mean is Greenwood's.
+    """
+    distinct, place = np.unique(np.minimum(times, horizon), return_inverse=True)
+    ended = ~censored & (times <= horizon)
+    events, at_risk = (
+        np.bincount(place, weight * ended),
+        np.bincount(place, weight)[::-1].cumsum()[::-1],
+    )
+    survival = np.cumprod(np.maximum(1 - events / at_risk, 0))
+    area_after = (survival * np.diff(distinct, append=horizon))[::-1].cumsum()[::-1]
+    estimates = np.array([[survival[-1]], [distinct[0] + area_after[0]]])
+    # How far each estimate falls if the hazard at each time rises.
+    left = np.where(survival > 1e-12, at_risk - events, np.inf)
+    slopes = np.stack([survival[-1] / left, area_after / left])
+    influence = (slopes * events / at_risk).cumsum(axis=1)[:, place] - slopes[:, place] * ended
+    return estimates + weight.sum() * influence

@@ -70,7 +70,7 @@ def _bfr(old: Content) -> Content:
     # Fingerprints of one dimension were computed in another way, and cannot be compared.
     if new["fingerprints"] is not None and new["fingerprints"].ndim != 2:
         new["fingerprints"] = None
-    return new
+    return new | {"tie_checksums": None}
 
 
 def _choice(old: Content) -> Content:
@@ -90,7 +90,7 @@ def _glfm(old: Content) -> Content:
 
 
 def _cibp(old: Content) -> Content:
-    new: Content = {"excluded": []} | old
+    new: Content = {"excluded": []} | old | {"arms": old["arms"] | {"pooled": None}}
     return _glfm(new.pop("fit")) | {"control_fit": _glfm(new.pop("controls"))} | new
 
 
@@ -102,6 +102,7 @@ def _biomarkers(old: Content) -> Content:
     new = _renamed(
         {"sides": None} | old, data="table", subgroup_members="sides", column_roles="columns"
     )
+    new |= {"effects": None, "prespecified": None, "arms": old["arms"] | {"pooled": None}}
     outcome = {"event_value": None} | new.pop("response")
     return new | {"outcome": _renamed(outcome, event_column="event", positive_label="positive")}
 

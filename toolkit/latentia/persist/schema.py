@@ -90,6 +90,7 @@ _BFR: dict[str, Entry] = {
     ),
     "seed": _INTEGER,
     "fingerprints": Maybe(Array("variables fingerprint_bytes", "integer")),
+    "tie_checksums": Maybe(Array("variables", "integer")),
 }
 
 _SURVIVAL: dict[str, Entry] = {
@@ -126,7 +127,9 @@ _GLFM: dict[str, Entry] = {
     "seed": _INTEGER,
 }
 
-_ARMS = Group({"column": _LABEL, "control": _LABEL, "treated": _LABEL})
+_ARMS = Group(
+    {"column": _LABEL, "control": _LABEL, "treated": _LABEL, "pooled": Maybe(Value("list"))}
+)
 
 _CIBP: dict[str, Entry] = {
     **_GLFM,
@@ -160,6 +163,8 @@ _BIOMARKERS: dict[str, Entry] = {
     "fdr": _NUMBER,
     "counts": Table("arms"),
     "treatment_effect": Series("statistics"),
+    "effects": Maybe(Table("scales")),
+    "prespecified": Maybe(Table("prespecified_subgroups")),
     "heterogeneity_p": _NUMBER,
     "prognostic": Table("markers"),
     "predictive": Table("markers"),

@@ -7,19 +7,27 @@ from latentia.contracts.errors import counted
 from latentia.report import biomarker_plots
 from latentia.report.biomarker_plots import ENDS, strongest, with_units
 from latentia.report.drawing import Picture, intervals
+from latentia.report.effect_report import effects_section, prespecified_sections
 from latentia.report.page import Report, Section, p_cells
-from latentia.trials.result import Findings, interval, p_text
+from latentia.trials.effects import ABSOLUTE_ENDS
+from latentia.trials.result import Findings, p_text
+from latentia.trials.tables import PER_UNIT_ENDS
 
-_ABSOLUTE = ("absolute", "absolute_low", "absolute_high")
+_BOTH_ARMS = (
+    " The estimate and p are from both arms, and a selected marker is also confirmed among the "
+    "controls."
+)
 _LEAST_BALANCED = 6
 
 
 def biomarker_report(found: Findings) -> Report:
     effect = found.treatment_effect
-    text = f"Overall {effect['absolute_scale']}: {interval(effect, _ABSOLUTE)}."
+    text = "As observed, without any adjustment."
     if len(found.subgroups):
         text += " The subgroups were chosen for differing, so this picture flatters them."
     results = [
+        effects_section(found),
+        *prespecified_sections(found),
         _marker_section(
             "Predictive markers",
             f"Does the treatment's {effect['scale']} change with the marker? A marker that only "
@@ -31,7 +39,8 @@ def biomarker_report(found: Findings) -> Report:
         Section("Outcome by arm", text, biomarker_plots.outcome(found)),
         _marker_section(
             "Prognostic markers",
-            "Is the marker linked to the outcome under control treatment?",
+            "Is the marker linked to the outcome under control treatment?"
+            + _BOTH_ARMS * (found.effects is not None),
             found.prognostic,
             biomarker_plots.prognostic(found),
         ),
@@ -52,6 +61,10 @@ def _patients(found: Findings) -> Section:
         text += f", with its events in '{how.event}'"
     if how.positive is not None:
         text += f", and '{how.positive}' as the event"
+    if (exposure := found.column_with_role("exposure")) is not None:
+        text += f", over the time in '{exposure}'"
+    if "clusters" in found.counts:
+        text += ". Every interval and test allows for the clusters"
     table = found.counts.rename(index=str).reset_index().rename(columns=str.capitalize)
     return Section("Patients", f"{text}.", table=table.rename(columns={"Mean": "Mean outcome"}))
 
@@ -81,7 +94,7 @@ def _columns(found: Findings) -> Section:
 def _marker_section(title: str, text: str, markers: pd.DataFrame, figure: Picture) -> Section:
     top = strongest(markers)
     through = np.where(top["via"] == "marker", "", ", through " + top["via"])
-    reading = np.where(top["note"] == "", top["direction"], top["note"])
+    reading = (top["direction"] + "; " + top["note"]).str.strip("; ")
     table = pd.DataFrame(
         {
             "Marker": with_units(top),
@@ -95,6 +108,9 @@ def _marker_section(title: str, text: str, markers: pd.DataFrame, figure: Pictur
             ),
         }
     )
+    if PER_UNIT_ENDS[0] in top and (scored := top["unit"].str.startswith("per SD")).any():
+        per_unit = np.where(scored, intervals(top[list(PER_UNIT_ENDS)]), "")
+        table.insert(2, "Per own unit or level", per_unit)
     if len(top) < (tested := (markers["scale"] != "").sum()):
         text += f" These are the strongest {len(top)} of {tested:,}, so their estimates flatter."
     text += (
@@ -117,11 +133,13 @@ def _subgroups(found: Findings) -> list[Section]:
             f"{effect['scale'].capitalize()} (95% CI)": intervals(parts[ENDS]),
             "Before correction": parts["uncorrected"],
             # On a linear scale this is the same column again, and shows once.
-            f"{effect['absolute_scale'].capitalize()} (95% CI)": intervals(parts[list(_ABSOLUTE)]),
+            f"{effect['absolute_scale'].capitalize()} (95% CI)": intervals(
+                parts[list(ABSOLUTE_ENDS)]
+            ),
         }
     )
     text = "The treatment effect on either side of each finding, corrected for selection."
-    return [Section("Subgroups", text, biomarker_plots.subgroups(found), table)]
+    return [Section("Subgroups that were found", text, biomarker_plots.subgroups(found), table)]
 
 
 def _features(features: pd.DataFrame) -> list[Section]:
@@ -153,4 +171,4 @@ def _checks(found: Findings) -> list[Section]:
     text = "The markers that differ most between the arms. Some always do, by chance."
     doubt = " A small p-value casts doubt on the assumption."
     assumptions = [Section("Assumptions", " ".join(tests) + doubt)] if tests else []
-    return [*assumptions, Section("Balance", text, table=table)]
+    return [*assumptions, Section("Balance", text, table=table)] if len(table) else assumptions

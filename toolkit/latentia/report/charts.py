@@ -80,7 +80,7 @@ def forest(
 ) -> Picture:
     """`ends` holds an estimate and its interval in each row. `meaning` says what is `marked`."""
     values = ends.to_numpy(dtype=float)
-    drawn = np.isfinite(values).all(axis=1) & ((values > 0).all(axis=1) | (not ratio))
+    drawn = drawable(ends, ratio)
     if not drawn.any():
         return message("There is no finite estimate to show.")
     names = [label(name, 40, 2) for name in ends.index]
@@ -93,6 +93,22 @@ def forest(
             middle, low, high = values[rows].T
             axis.hlines(places[rows], low, high, colour)
             axis.plot(middle, places[rows], "o", color=colour, mfc=face, label=meaning[kind])
+    effect_axis(axis, scale, ratio)
+    axis.set_yticks(places, names)
+    axis.set_ylim(inches.sum(), 0)
+    in_margin(axis, places, intervals(ends))
+    figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
+    return figure
+
+
+def drawable(ends: pd.DataFrame, ratio: bool) -> Array:
+    """The rows whose estimate and interval have a place on the axis."""
+    values = ends.to_numpy(dtype=float)
+    return (np.isfinite(values) & ((values > 0) | (not ratio))).all(axis=1)
+
+
+def effect_axis(axis: Any, scale: str, ratio: bool) -> None:
+    """The horizontal axis of a forest plot, once its intervals are drawn."""
     if ratio:
         axis.set_xscale("log")
         span = np.divide(*axis.get_xlim()[::-1])
@@ -100,15 +116,12 @@ def forest(
         axis.xaxis.set_major_locator(MaxNLocator(6) if span < 6 else steps)
         axis.xaxis.set_major_formatter("{x:g}")
         axis.xaxis.set_minor_locator(NullLocator())
-    axis.set_yticks(places, names)
     axis.set_xlabel(label(f"{scale[:1].upper()}{scale[1:]}, with 95% interval", 72, 2))
-    axis.set_ylim(inches.sum(), 0)
-    in_margin(axis, places, intervals(ends))
-    figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
-    return figure
 
 
-def survival_curves(axis: Any, times: Array, censored: Array, groups: Mapping[str, Array]) -> None:
+def survival_curves(
+    axis: Any, times: Array, censored: Array, groups: Mapping[str, Array], bands: bool = True
+) -> None:
     """Kaplan–Meier curves of each group, with 95% bands, above the numbers still at risk."""
     end = np.nanmax(times) or 1
     ticks = [t for t in MaxNLocator(6, steps=[1, 2, 5]).tick_values(0, end) if 0 <= t <= end]
@@ -117,7 +130,8 @@ def survival_curves(axis: Any, times: Array, censored: Array, groups: Mapping[st
         text = f"{label(name, 20)}: {counted(int((~lost).sum()), 'event')} in {len(own):,}"
         steps, free = kaplan_meier(own, lost)
         axis.step(steps, free, where="post", color=colour, linestyle=LINES[k], label=text)
-        axis.fill_between(steps, *survival_band(own, lost), step="post", fc=colour, alpha=0.15)
+        if bands:
+            axis.fill_between(steps, *survival_band(own, lost), step="post", fc=colour, alpha=0.15)
         marks = np.unique(own[lost])
         axis.plot(marks, free[steps.searchsorted(marks, "right") - 1], "|", color=colour, ms=4)
         for tick in ticks:

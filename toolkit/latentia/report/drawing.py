@@ -73,13 +73,13 @@ def intervals(ends: pd.DataFrame) -> list[str]:
     return ["–" if np.isnan(row[0]) else "{} ({} to {})".format(*map(number, row)) for row in rows]
 
 
-def in_margin(axis: Any, heights: Iterable[float], texts: Iterable[str]) -> None:
-    """A column of text to the right of the plot."""
+def in_margin(axis: Any, heights: Iterable[float], texts: Iterable[str], offset: float = 8) -> None:
+    """A column of text, `offset` points to the right of the plot."""
     for height, text in zip(heights, texts, strict=True):
         axis.annotate(
             text,
             (1, height),
-            (8, 0),
+            (offset, 0),
             xycoords=("axes fraction", "data"),
             textcoords="offset points",
             va="center",

@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,15 +72,29 @@ def run_jobs[Item, Outcome](
 ) -> list[Outcome]:
     """Each job gets one BLAS thread, so its result does not depend on where it runs."""
     items, watch = list(items), Watch(on_step)
-    backend = None if all(plugin.thread_safe for plugin in plugins) else "sequential"
-    try:
+    thread_safe, n_jobs = all(plugin.thread_safe for plugin in plugins), min(n_jobs, len(items))
+
+    def run() -> list[Outcome]:
         # The outer limit keeps one thread from lifting the inner limit under another.
         with threadpool_limits(1):
-            return Parallel(min(n_jobs, len(items)), backend, prefer="threads")(
+            return Parallel(n_jobs, None if thread_safe else "sequential", prefer="threads")(
                 delayed(_on_one_thread)(job, item, watch) for item in items
             )
+
+    try:
+        return _off_the_main_thread(run) if thread_safe and n_jobs == 1 else run()
     finally:
         watch.stop.set()
+
+
+def _off_the_main_thread[Result](work: Callable[[], Result]) -> Result:
+    """Only that thread gets Ctrl-C, which can crash numba while it takes in a Generator."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(copy_context().run, work)
+    pool.shutdown(wait=False)
+    while not wait([future], timeout=0.05).done:  # a wait without end would not see Ctrl-C from R
+        pass
+    return future.result()
 
 
 def _on_one_thread[Item, Outcome](

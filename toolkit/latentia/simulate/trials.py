@@ -9,6 +9,7 @@ from scipy.special import expit
 from latentia.contracts import Array, InputError, OutcomeKind
 
 _PREVALENCE, _SHIFT = 0.4, 1.5
+_CUTS, _LEVELS = [-np.inf, -1, 0.3, 1.2, 2.5, np.inf], [1, 2, 3, 4, 5]
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,13 @@ def trial_columns(
             return table.assign(outcome=(rng.random(n) < expit(signal - 1)).astype(int))
         case "count":
             return table.assign(outcome=rng.poisson(rng.gamma(3, np.exp(signal) / 1.5)))
+        case "ordinal":
+            return table.assign(
+                outcome=pd.cut(signal + rng.logistic(size=n), _CUTS, labels=_LEVELS)
+            )
         case "survival":
             time, limit = rng.exponential(12 * np.exp(signal)), rng.uniform(12, 72, n)
             return table.assign(outcome=np.minimum(time, limit).round(1), event=(time < limit) * 1)
-    raise InputError(f"outcome must be continuous, binary, count or survival, not {kind!r}.")
+    raise InputError(
+        f"outcome must be continuous, binary, count, ordinal or survival, not {kind!r}."
+    )

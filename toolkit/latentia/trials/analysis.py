@@ -1,45 +1,117 @@
 """From a checked trial to its findings."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from latentia.contracts import InputError, OutcomeModel
+from latentia.contracts import Array, InputError, OutcomeModel
 from latentia.contracts.errors import listing
-from latentia.trials.baseline import check_baseline
-from latentia.trials.calls import Calls, make_calls
-from latentia.trials.markers import Marker, filled_from
-from latentia.trials.modules import Module
+from latentia.encoding.checks.trial import refuse_baseline_of_outcome, refuse_unequal_allocation
+from latentia.encoding.column_types import PATIENT_NAME
+from latentia.trials.baseline import COPIES, check_baseline
+from latentia.trials.effects import EffectEstimator
+from latentia.trials.prespecified import prespecified_table
 from latentia.trials.result import Findings, p_text
-from latentia.trials.study import Study
-from latentia.trials.subgroups import Effects, Finding
-from latentia.trials.tables import Wording, describe
-from latentia.trials.terms import Question, prognostic_columns
+from latentia.trials.search import Baseline, LearnModules, Search
+from latentia.trials.standardisation import follow_up_ends
+from latentia.trials.study import Roles, Study
+from latentia.trials.subgroups import choose_splits, subgroup_table
+from latentia.trials.tables import CallTables
 
-_MOST_SUBGROUPS = 6
 _DOUBTFUL_ASSUMPTION = 0.01
 
 
-def questions(
-    study: Study, model: OutcomeModel, markers: list[Marker]
-) -> tuple[Question, Question]:
-    """Prognosis is asked of the controls alone, so that a treatment's effect cannot pass for it."""
-    outcome = study.outcome
-    shared = prognostic_columns(model, outcome, np.column_stack([study.base, outcome.arm]), markers)
-    return (
-        Question(model, outcome, study.base, outcome.arm == 0, interaction=False),
-        Question(model, outcome, shared, outcome.arm >= 0, interaction=True),
-    )
-
-
 def analyse(
-    study: Study, wording: Wording, learn: Callable[[list[Marker]], list[Module]], vouched: bool
+    study: Study,
+    given: Roles,
+    model: OutcomeModel,
+    learn_modules: LearnModules,
+    *,
+    horizon: float | None,
+    higher_is_better: bool | None,
+    fdr: float,
 ) -> tuple[Findings, list[str]]:
-    """`learn` finds the features. `vouched` markers stay in even if they look post-treatment."""
-    model, outcome = wording.model, study.outcome
-    balance = check_baseline(study.markers, outcome, study.response.kind)
+    design, n_rows = study.design, len(study.table)
+    balance, untested, notes = _screen(study, model, vouched=given.markers is not None)
+    markers = [marker for marker in study.markers if marker.name not in untested]
+    if not markers and not study.forced:
+        raise InputError(" ".join(["No column can serve as a marker.", *notes]))
+
+    estimator = effect_estimator(study, model, given.cluster, horizon)
+    overall = estimator.within()
+    effects = estimator.table(overall)
+    treatment_effect = estimator.described(overall.main, overall.absolute)
+    treatment_effect["p_value"] = effects["p_value"].iloc[0]
+    checked = model.check_assumption(design.outcome, design.with_arm)
+    if checked and checked[1] < _DOUBTFUL_ASSUMPTION:
+        notes.append(
+            f"The assumption of {checked[0]} is doubtful for the treatment ({p_text(checked[1])}). "
+            f"Read each {model.scale} as an average."
+        )
+
+    baseline = Baseline.learn(markers, n_rows, learn_modules)
+    search = Search(model, design, baseline, study.forced)
+    calls = {"predictive": search.predictive(), "prognostic": search.prognostic()}
+    splits = choose_splits(calls["predictive"], search.markers, baseline.modules, fdr)
+
+    cluster = design.outcome.cluster
+    freedom = np.inf if cluster is None else max(cluster.max() - 2, 1)
+    tables = CallTables(model, study.response, higher_is_better, fdr, freedom)
+    features = tables.features(baseline.modules, baseline.markers, **calls)
+
+    def marker_table(role: str) -> pd.DataFrame:
+        interaction = role == "predictive"
+        per_unit = search.per_unit(calls[role], fdr, interaction)
+        return tables.markers(calls[role], per_unit, search.markers, untested, interaction)
+
+    roles = study.roles | {name: f"left out: {reason}" for name, reason in untested.items()}
+    used = [name for name, role in roles.items() if role != "excluded" and name not in untested]
+    findings = Findings(
+        table=study.table[used],
+        arms=study.arms,
+        response=study.response,
+        fdr=fdr,
+        counts=_counts(study, estimator),
+        treatment_effect=pd.Series(treatment_effect),
+        effects=effects,
+        prespecified=prespecified_table(estimator, overall.main, study.partitions),
+        heterogeneity_p=calls["predictive"].p_value,
+        prognostic=marker_table("prognostic"),
+        predictive=marker_table("predictive"),
+        features=features,
+        membership=pd.DataFrame(baseline.membership, study.table.index, features.index),
+        subgroups=subgroup_table(estimator, splits),
+        balance=balance,
+        assumptions=dict([checked] if checked else []),
+        columns=pd.DataFrame({"role": pd.Series(roles)}).rename_axis("column"),
+        sides=[side for split in splits for side in split.sides],
+    )
+    return findings, notes
+
+
+def effect_estimator(
+    study: Study, model: OutcomeModel, cluster: Any, horizon: float | None
+) -> EffectEstimator:
+    horizon = _horizon(study, horizon)
+    return EffectEstimator(model, study.design, horizon, _patients(study, cluster))
+
+
+def _screen(
+    study: Study, model: OutcomeModel, vouched: bool
+) -> tuple[pd.DataFrame, dict[Any, str], list[str]]:
+    """The markers' balance, why any column is not tested, and notes.
+
+    `vouched` markers were named by the user, and stay in even if they look post-treatment.
+    """
+    design = study.design
+    balance, like_outcome = check_baseline(study.markers, design, study.response.kind)
+    columns = {marker.name: marker.values for marker in study.markers}
+    for name in balance.index[balance["flag"] == COPIES]:
+        del columns[name]
+    residuals = model.residuals(design.outcome, design.base)
+    refuse_unequal_allocation(columns, design.outcome, design.base, residuals)
+    refuse_baseline_of_outcome([] if vouched else like_outcome, study.response.column)
     flags = balance["flag"][balance["flag"] != ""]
     fate = (
         "They were kept, as markers= names them"
@@ -51,86 +123,49 @@ def analyse(
         f"{listing(names.index, 12)}. {fate}."
         for flag, names in flags.groupby(flags)
     ]
-    untested = study.left_out | ({} if vouched else flags.to_dict())
-    markers = [marker for marker in study.markers if marker.name not in untested]
-    if not markers:
-        raise InputError(" ".join(["No column can serve as a marker.", *notes]))
-    modules = learn(markers)
-    membership = np.hstack([np.empty((len(study.table), 0)), *(m.marker.design for m in modules)])
-    markers = [filled_from(marker, membership) for marker in markers]
-    prognostic, predictive = (
-        make_calls(q, markers, modules) for q in questions(study, model, markers)
-    )
+    return balance, study.left_out | ({} if vouched else flags.to_dict()), notes
 
-    effects, everyone = Effects(model, outcome, study.base), outcome.arm >= 0
-    coefficient, error, p_value = effects.within(everyone)
-    checked = model.check_assumption(outcome, np.column_stack([study.base, outcome.arm]))
-    if checked and checked[1] < _DOUBTFUL_ASSUMPTION:
-        notes.append(
-            f"The assumption of {checked[0]} is doubtful for the treatment ({p_text(checked[1])}). "
-            f"Read each {model.scale} as an average."
+
+def _horizon(study: Study, chosen: float | None) -> float | None:
+    """By default the median observed time, which does not look at the arms."""
+    outcome = study.design.outcome
+    if study.response.kind != "survival":
+        if chosen is not None:
+            raise InputError("horizon= (--horizon) applies only to a time with event=.")
+        return None
+    last = follow_up_ends(outcome.values, outcome.censored, outcome.arm)
+    if chosen is None:
+        return min(float(f"{np.median(outcome.values):.2g}"), last)
+    if chosen > last:
+        raise InputError(
+            f"horizon is {chosen:g}, but follow-up in one arm ends at {last:g}. Choose a time up "
+            f"to that, in the unit of '{study.response.column}'."
         )
-    features = wording.features(modules, markers, predictive=predictive, prognostic=prognostic)
-    roles = study.roles | {name: f"left out: {reason}" for name, reason in untested.items()}
-    used = [name for name, role in roles.items() if role != "excluded" and name not in untested]
-    chosen = _findings(predictive, markers, modules, wording.fdr)
-    findings = Findings(
-        table=study.table[used],
-        arms=study.arms,
-        response=study.response,
-        fdr=wording.fdr,
-        counts=_counts(study),
-        treatment_effect=pd.Series(
-            effects.described(everyone, coefficient, error) | {"p_value": p_value}
-        ),
-        heterogeneity_p=predictive.p_value,
-        prognostic=wording.markers(prognostic, markers, untested, interaction=False),
-        predictive=wording.markers(predictive, markers, untested, interaction=True),
-        features=features,
-        membership=pd.DataFrame(membership, study.table.index, features.index),
-        subgroups=effects.subgroups(chosen),
-        balance=balance,
-        assumptions=dict([checked] if checked else []),
-        columns=pd.DataFrame({"role": pd.Series(roles)}).rename_axis("column"),
-        sides=[side for finding in chosen for side in finding.sides],
-    )
-    return findings, notes
+    return chosen
 
 
-def _findings(
-    calls: Calls, markers: list[Marker], modules: list[Module], fdr: float
-) -> list[Finding]:
-    """The selected features, then the selected markers that no such feature stands for."""
-
-    def finding(marker: Marker, column: int, p: float, q: float) -> Finding:
-        return Finding(marker, column, p, p * fdr / q if q else 0.0, marker.split(column)[1])
-
-    found, covered, tests = [], set(), calls.markers
-    for module, test in zip(modules, calls.features.itertuples(), strict=True):
-        if test.q_value <= fdr:
-            name = module.marker.name
-            words = f"with {name} ({describe(module, markers)})", f"without {name}"
-            found.append(
-                replace(finding(module.marker, 0, test.p_value, test.q_value), words=words)
-            )
-            if (tests["q_value"][module.members] <= fdr).sum() > 1:
-                covered |= set(module.members)
-    for test in tests[tests["own_q"] <= fdr].sort_values("p_value").itertuples():
-        if test.Index not in covered:
-            found.append(finding(markers[test.Index], test.column, test.p_value, test.own_q))
-    return found[:_MOST_SUBGROUPS]
+def _patients(study: Study, cluster_name: Any) -> Array:
+    """Each row's. A cluster is one patient if it is so named, or if no marker varies in it."""
+    cluster = study.design.outcome.cluster
+    if cluster is None:
+        return np.arange(len(study.table))
+    first = np.unique(cluster, return_index=True)[1][cluster]
+    fixed = [np.array_equal(m.values, m.values[first], equal_nan=True) for m in study.markers]
+    is_patient = PATIENT_NAME.search(str(cluster_name)) or (len(fixed) > 2 and all(fixed))
+    return cluster if is_patient else np.arange(len(cluster))
 
 
-def _counts(study: Study) -> pd.DataFrame:
-    outcome, kind = study.outcome, study.response.kind
-    patients = np.bincount(outcome.arm)
-    totals = np.bincount(outcome.arm, ~outcome.censored if kind == "survival" else outcome.values)
-    extra = (
-        {"events": totals.astype(int)}
-        if kind in ("survival", "binary")
-        else {"mean": totals / patients}
-    )
-    return pd.DataFrame(
-        {"patients": patients} | extra,
-        pd.Index([study.arms.control, study.arms.treated], name="arm"),
-    )
+def _counts(study: Study, estimator: EffectEstimator) -> pd.DataFrame:
+    outcome, rows = study.design.outcome, []
+    for own in (outcome.arm == 0, outcome.arm == 1):
+        row: dict[str, Any] = {"patients": estimator.patients(own)}
+        if outcome.cluster is not None:
+            row |= {"rows": own.sum(), "clusters": len(np.unique(outcome.cluster[own]))}
+        if outcome.exposure is not None:
+            row |= {"events": estimator.events(own), "exposure": outcome.exposure[own].sum()}
+        elif study.response.kind in ("survival", "binary"):
+            row["events"] = estimator.events(own)
+        else:
+            row["mean"] = outcome.values[own].mean()
+        rows.append(row)
+    return pd.DataFrame(rows, pd.Index([study.arms.control, study.arms.treated], name="arm"))

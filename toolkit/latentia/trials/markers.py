@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from latentia.contracts import Array
 from latentia.encoding.columns import learn_column
-from latentia.numerics.groups import indicators
+from latentia.numerics.groups import indicators, median_cut
 
 _RARE_SHARE, _RARE_COUNT = 0.03, 5
 
@@ -36,6 +36,19 @@ class Marker:
             return "per SD of normal scores"
         return f"{self.labels[column + 1]} vs {self.labels[0]}"
 
+    def in_own_units(self) -> tuple[Marker, float]:
+        """With its values in place of their normal scores, and how many units make one of those.
+
+        A gap gets the value that its filled normal score predicts.
+        """
+        seen, scores = self.seen, self.design[:, 0]
+        largest = np.abs(self.values[seen]).max()  # divided by first, so that no square overflows
+        values = self.values / largest
+        spread = values[seen].std()
+        values = (values - values[seen].mean()) / spread
+        values = np.where(seen, values, scores * np.mean(values[seen] * scores[seen]))
+        return replace(self, design=values[:, None]), float(spread * largest)
+
     def split(self, column: int) -> tuple[Array, tuple[str, str]]:
         """The rows at the high end of a design column, and the high and low end in words."""
         if self.labels is not None and not self.ordered:
@@ -45,8 +58,7 @@ class Marker:
                 f"{self.name} is {level}",
                 f"{self.name} is {others}",
             )
-        distinct, counts = np.unique(self.values[self.seen], return_counts=True)
-        cut = distinct[np.abs(counts.cumsum()[:-1] - counts.sum() / 2).argmin()]
+        cut = median_cut(self.values)
         text = f"{cut:.4g}" if self.labels is None else self.labels[int(cut)]
         return self.values > cut, (f"{self.name} above {text}", f"{self.name} up to {text}")
 

@@ -15,12 +15,13 @@ from latentia.glfm.chains import Draws, run_chains
 from latentia.glfm.model import Model
 from latentia.sampling.jobs import Schedule
 from latentia.trials.markers import Marker
-from latentia.trials.related import related_markers, side_by_side
+from latentia.trials.related import side_by_side
 
 LEAST_LOADING = 5.0
 """The |t| at which a marker clearly belongs to a feature."""
 _LEAST_SHARE = 0.05
 _BINS = 8
+_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,9 @@ class Module:
 
 
 def learn_modules(
-    markers: list[Marker], prior: Prior, schedule: Schedule, seed: int
+    markers: list[Marker], related: Array, prior: Prior, schedule: Schedule, seed: int
 ) -> list[Module]:
-    design, owner = side_by_side(markers)
-    related = related_markers(design, owner)
+    """From the `related` markers, given as positions. Any marker may then load on a feature."""
     if len(related) < 2:
         return []
     rows, order = _as_rows([markers[j] for j in related])
@@ -49,6 +49,7 @@ def learn_modules(
     membership = _steady_membership(model, chains)[np.argsort(order)]
     membership = membership[:, membership.mean(axis=0) >= _LEAST_SHARE]
 
+    design, owner = side_by_side(markers)
     modules, starts = list[Module](), np.searchsorted(owner, np.arange(len(markers) + 1))
     for values, t in zip(membership.T, _loadings(design, membership), strict=True):
         strongest = np.maximum.reduceat(np.abs(t), starts[:-1])
@@ -62,6 +63,11 @@ def learn_modules(
             marker = Marker(name, values[:, None], (values > 0.5) * 1.0, ["off", "on"], False)
             modules.append(Module(marker, members, best, signs))
     return modules
+
+
+def memberships(modules: list[Module], n_rows: int) -> Array:
+    """Patients × features."""
+    return np.hstack([np.empty((n_rows, 0)), *(module.marker.design for module in modules)])
 
 
 def _steady_membership(model: Model, chains: list[Draws]) -> Array:
@@ -120,3 +126,14 @@ def _loadings(design: Array, membership: Array) -> Array:
     coef = inverse @ x.T @ y
     noise = ((y - x @ coef) ** 2).sum(axis=0) / max(len(x) - x.shape[1] - 1, 1)
     return coef / np.sqrt(np.maximum(np.outer(inverse.diagonal(), noise), 1e-300))
+
+
+def describe(module: Module, markers: list[Marker]) -> str:
+    """Such as "high CRP, low albumin, smoker is yes"."""
+    parts = [
+        f"{'high' if sign > 0 else 'low'} {markers[j].name}"
+        if markers[j].ordered
+        else markers[j].split(column)[1][sign < 0]
+        for j, column, sign in zip(module.members, module.columns, module.signs, strict=True)
+    ]
+    return ", ".join(parts[:_NAMED]) + f" and {len(parts) - _NAMED} more" * (len(parts) > _NAMED)

@@ -12,10 +12,9 @@ _COPY = 0.9
 _COLUMNS_A_PASS = 200
 
 
-def components_of(markers: list[Marker]) -> Array:
-    """What features summarise, without a seed: the related markers' principal components."""
-    design, owner = side_by_side(markers)
-    unit = design[:, np.isin(owner, related_markers(design, owner))]
+def principal_components(markers: list[Marker], n_rows: int) -> Array:
+    """Those that are beyond chance: what features summarise, without a seed."""
+    unit = np.hstack([np.empty((n_rows, 0)), *(marker.design for marker in markers)])
     unit = (unit - unit.mean(axis=0)) / unit.std(axis=0)
     values, vectors = np.linalg.eigh(unit.T @ unit / len(unit))
     # Chance alone reaches the Marchenko–Pastur edge.
@@ -29,11 +28,14 @@ def side_by_side(markers: list[Marker]) -> tuple[Array, Array]:
     return np.hstack([marker.design for marker in markers]), np.repeat(range(len(markers)), widths)
 
 
-def related_markers(design: Array, owner: Array) -> Array:
+def related_markers(markers: list[Marker]) -> Array:
     """The markers that correlate with another beyond chance. The rest would only blur a feature.
 
     A near copy of an earlier column is passed over, or features would be spent on the pair.
     """
+    if not markers:
+        return np.empty(0, dtype=int)
+    design, owner = side_by_side(markers)
     n, width = design.shape
     unit = design - design.mean(axis=0)
     unit /= np.linalg.norm(unit, axis=0)

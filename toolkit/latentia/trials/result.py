@@ -21,6 +21,9 @@ class Findings:
     counts: pd.DataFrame
     """For each arm, its patients and its events or mean outcome."""
     treatment_effect: pd.Series
+    effects: pd.DataFrame | None
+    """None in a fit from before effects were standardised, and so is `prespecified`."""
+    prespecified: pd.DataFrame | None
     heterogeneity_p: float
     prognostic: pd.DataFrame
     predictive: pd.DataFrame
@@ -33,6 +36,22 @@ class Findings:
     sides: list[Array] | None = None
     """For each row of `subgroups`, which patients are in it."""
 
+    def column_with_role(self, role: str) -> Any:
+        """The first, or None."""
+        return next(iter(self.columns.index[self.columns["role"] == role]), None)
+
+    @property
+    def is_ratio(self) -> bool:
+        """Whether the outcome model's scale is one."""
+        return self.predictive["scale"].iloc[0].startswith("ratio of")
+
+    @property
+    def has_wrong_absolute_effects(self) -> bool:
+        """An old fit applied the relative effect to the controls' average, which can be far off."""
+        adjusted = self.columns["role"].isin(["adjust", "strata"]).any()
+        kind = self.response.kind
+        return self.effects is None and (kind == "survival" or (adjusted and kind == "binary"))
+
     def finding(self) -> str:
         arms = " and ".join(map(self._arm, self.counts.index))
         effect, what = self.treatment_effect, self.response.column
@@ -42,9 +61,12 @@ class Findings:
         if np.isnan(effect["estimate"]):
             overall = f"no finite {effect['scale']}, as an arm has no events or only events, "
             overall += p_text(effect["p_value"])
+        if self.effects is not None and self.effects["estimand"].iloc[0] == "conditional":
+            overall = f"adjusted {overall}" if np.isfinite(effect["estimate"]) else overall
         lines = [
             f"Compared {arms}.",
             f"Overall effect of {self.arms.treated} on {what}: {overall}.",
+            *self._absolute_effect(),
         ]
         for name, table in (("predictive", self.predictive), ("prognostic", self.prognostic)):
             if len(called := table.index[table["selected"]]):
@@ -66,10 +88,28 @@ class Findings:
                 )
         return "\n".join(lines)
 
+    def _absolute_effect(self) -> list[str]:
+        effect = self.treatment_effect
+        if self.has_wrong_absolute_effects:
+            return [
+                f"An earlier latentia made this fit, and its {effect['absolute_scale']} may be "
+                "wrong, overall and in subgroups. Refit it."
+            ]
+        if self.effects is None or effect["absolute_scale"] == effect["scale"]:
+            return []
+        found = interval(effect, ("absolute", "absolute_low", "absolute_high"))
+        known = np.isfinite(effect["absolute_low"])
+        return [f"Over all patients, the {effect['absolute_scale']} is {found}."] if known else []
+
     def _arm(self, label: Any) -> str:
-        row = self.counts.loc[label]
-        events = f" ({counted(int(row['events']), 'event')})" if "events" in row else ""
-        return f"{counted(int(row['patients']), 'patient')} on {label}{events}"
+        row, details = self.counts.loc[label], []
+        if "clusters" in row:  # a patient's visits, or the patients of a site
+            unit = "row" if row["rows"] > row["patients"] else "cluster"
+            details.append(counted(int(row[f"{unit}s"]), unit))
+        if "events" in row:
+            details.append(counted(int(row["events"]), "event"))
+        extra = f" ({', '.join(details)})" if details else ""
+        return f"{counted(int(row['patients']), 'patient')} on {label}{extra}"
 
 
 def interval(row: Any, names: tuple[str, str, str] = ("estimate", "ci_low", "ci_high")) -> str:

@@ -7,25 +7,21 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_ndtr, ndtri
 
-from latentia.contracts import Array, Outcome, OutcomeModel
-from latentia.numerics.survival import Z
+from latentia.contracts import Array
+from latentia.trials.calls import Calls
+from latentia.trials.effects import ABSOLUTE_ENDS, ENDS, EffectEstimator, reported
 from latentia.trials.markers import Marker
+from latentia.trials.modules import Module, describe
 
-COLUMNS = [
-    "source",
-    "subgroup",
-    "patients",
-    "estimate",
-    "ci_low",
-    "ci_high",
-    "uncorrected",
-    "scale",
-]
-COLUMNS += ["absolute", "absolute_low", "absolute_high", "absolute_scale"]
+_COLUMNS = ["source", "subgroup", "patients", *ENDS, "uncorrected", "scale"]
+_COLUMNS += [*ABSOLUTE_ENDS, "absolute_scale"]
+_MOST_SPLITS = 6
 
 
 @dataclass(frozen=True)
-class Finding:
+class Split:
+    """The patients on either side of a predictive call."""
+
     marker: Marker
     column: int
     p_value: float
@@ -40,62 +36,60 @@ class Finding:
         return high, ~high & self.marker.seen
 
 
-@dataclass(frozen=True)
-class Effects:
-    model: OutcomeModel
-    outcome: Outcome
-    base: Array
-    """The intercept, strata and forced covariates."""
+def choose_splits(
+    calls: Calls, markers: list[Marker], modules: list[Module], fdr: float
+) -> list[Split]:
+    """The selected features, then the selected markers that no such feature stands for."""
 
-    def within(self, rows: Array) -> tuple[float, float, float]:
-        """The arm's coefficient, standard error and p-value."""
-        outcome = self.outcome.subset(rows)
-        if min((outcome.arm == arm).sum() for arm in (0, 1)) < 2 or outcome.censored.all():
-            return np.nan, np.nan, np.nan
-        arm = outcome.arm[None, :, None] * 1.0
-        fit = self.model.fit(outcome, self.base[rows], arm[..., :0], arm)
-        return fit.estimate[0, 0], fit.standard_error[0, 0], fit.p_value[0]
+    def split(marker: Marker, column: int, p: float, q: float, words: tuple[str, str]) -> Split:
+        return Split(marker, column, p, p * fdr / q if q else 0.0, words)
 
-    def described(self, rows: Array, coefficient: float, error: float) -> dict[str, Any]:
-        ends = coefficient + Z * error * np.array([0, -1, 1])
-        controls = self.outcome.subset(rows & (self.outcome.arm == 0))
-        absolute, name = self.model.absolute(
-            controls if len(controls.arm) else self.outcome, ends, self.outcome
+    found, covered, tests = [], set(), calls.markers
+    for module, test in zip(modules, calls.features.itertuples(), strict=True):
+        if test.q_value <= fdr:
+            name = module.marker.name
+            words = f"with {name} ({describe(module, markers)})", f"without {name}"
+            found.append(split(module.marker, 0, test.p_value, test.q_value, words))
+            if (tests["q_value"][module.members] <= fdr).sum() > 1:
+                covered |= set(module.members)
+    for test in tests[tests["own_q"] <= fdr].sort_values("p_value").itertuples():
+        if test.Index not in covered:
+            words = (marker := markers[test.Index]).split(test.column)[1]
+            found.append(split(marker, test.column, test.p_value, test.own_q, words))
+    return found[:_MOST_SPLITS]
+
+
+def subgroup_table(estimator: EffectEstimator, splits: list[Split]) -> pd.DataFrame:
+    rows = [row for split in splits for row in _both_sides(estimator, split)]
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _both_sides(estimator: EffectEstimator, split: Split) -> list[dict[str, Any]]:
+    marker, sides = split.marker, split.sides
+    effects = [estimator.within(side) for side in sides]
+    coefficients, errors = np.transpose(
+        [(each.main.coefficient, each.main.error) for each in effects]
+    )
+    # The two sides' gap is partly the chance excess that got the marker's test past its bar.
+    # Each side gives back its share, in its own standard errors and on every scale alike.
+    overlap = abs(
+        np.corrcoef(sides[0][marker.seen], marker.design[marker.seen, split.column])[0, 1]
+    )
+    excess, spread = selection_excess(split.p_value, split.threshold)
+    shares = np.nan_to_num(overlap * errors / np.hypot(*errors))
+    shifts = -np.nan_to_num(np.sign(coefficients - coefficients[::-1])) * shares * excess
+    widened = np.sqrt(1 + shares**2 * max(spread**2 - 1, 0))
+    direction = 1 if estimator.horizon is None else -1  # a higher hazard is lower survival
+    return [
+        {"source": marker.name, "subgroup": words, "patients": estimator.patients(side)}
+        | estimator.described(
+            own.main.moved(shift, wider), own.absolute.moved(direction * shift, wider)
         )
-        return dict(
-            zip(("estimate", "ci_low", "ci_high"), reported(self.model, ends), strict=True)
-        ) | {
-            "scale": self.model.scale,
-            "absolute": absolute[0],
-            "absolute_low": absolute[1:].min(),
-            "absolute_high": absolute[1:].max(),
-            "absolute_scale": name,
-        }
-
-    def subgroups(self, findings: list[Finding]) -> pd.DataFrame:
-        rows = [row for finding in findings for row in self._both_sides(finding)]
-        return pd.DataFrame(rows, columns=COLUMNS)
-
-    def _both_sides(self, finding: Finding) -> list[dict[str, Any]]:
-        marker, sides = finding.marker, finding.sides
-        high = sides[0]
-        (coefficients, errors, _) = np.transpose([self.within(side) for side in sides])
-        # The two sides' gap is partly the chance excess that got the marker's test past its bar.
-        overlap = abs(
-            np.corrcoef(high[marker.seen], marker.design[marker.seen, finding.column])[0, 1]
+        | {"uncorrected": reported(own.main.coefficient, own.main.ratio)}
+        for side, words, own, shift, wider in zip(
+            sides, split.words, effects, shifts, widened, strict=True
         )
-        excess, spread = selection_excess(finding.p_value, finding.threshold)
-        shares = np.nan_to_num(overlap * errors**2 / np.hypot(*errors))
-        pulls = np.nan_to_num(np.sign(coefficients - coefficients[::-1])) * shares * excess
-        widened = np.sqrt(errors**2 + shares**2 * max(spread**2 - 1, 0))
-        return [
-            {"source": marker.name, "subgroup": words, "patients": int(side.sum())}
-            | self.described(side, raw - pull, error)
-            | {"uncorrected": reported(self.model, raw)}
-            for side, words, raw, pull, error in zip(
-                sides, finding.words, coefficients, pulls, widened, strict=True
-            )
-        ]
+    ]
 
 
 def selection_excess(p_value: float, threshold: float) -> tuple[float, float]:
@@ -109,7 +103,3 @@ def selection_excess(p_value: float, threshold: float) -> tuple[float, float]:
     weights = np.exp(logs - logs.max())
     centre = np.average(means, weights=weights)
     return float(z - centre), float(np.sqrt(np.average((means - centre) ** 2, weights=weights)))
-
-
-def reported(model: OutcomeModel, coefficients: Any) -> Any:
-    return np.exp(coefficients) if model.ratio else coefficients

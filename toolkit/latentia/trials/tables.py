@@ -5,36 +5,37 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from latentia.contracts import OutcomeModel
 from latentia.encoding.trial import Response
-from latentia.numerics.survival import Z
 from latentia.trials.calls import Calls
+from latentia.trials.effects import ENDS, reported
 from latentia.trials.markers import Marker
-from latentia.trials.modules import Module
-from latentia.trials.subgroups import reported
+from latentia.trials.modules import Module, describe
 
-_NAMED = 5
+PER_UNIT_ENDS = "per_unit", "per_unit_low", "per_unit_high"
 
 
 @dataclass(frozen=True)
-class Wording:
+class CallTables:
     model: OutcomeModel
     response: Response
     higher_is_better: bool | None
     fdr: float
+    degrees_of_freedom: float
+    """For intervals. Finite only with clusters."""
+
+    def _ends(self, tests: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:
+        margin = stdtrit(self.degrees_of_freedom, 0.975) * tests["error"]
+        ends = tests["coefficient"], tests["coefficient"] - margin, tests["coefficient"] + margin
+        return reported(pd.DataFrame(dict(zip(names, ends, strict=True))), self.model.ratio)
 
     def _estimates(self, tests: pd.DataFrame) -> pd.DataFrame:
-        coefficient, margin = tests["coefficient"], Z * tests["error"]
-        ends = {
-            "estimate": coefficient,
-            "ci_low": coefficient - margin,
-            "ci_high": coefficient + margin,
-        }
-        table = reported(self.model, pd.DataFrame(ends)).join(tests[["p_value", "q_value"]])
+        table = self._ends(tests, ENDS).join(tests[["p_value", "q_value"]])
         return table.assign(selected=tests["q_value"] <= self.fdr)
 
-    def direction(self, marker: Marker, column: int, coefficient: float, interaction: bool) -> str:
+    def _direction(self, marker: Marker, column: int, coefficient: float, interaction: bool) -> str:
         """Such as "higher age: less benefit"."""
         if np.isnan(coefficient):
             return ""
@@ -54,32 +55,31 @@ class Wording:
         return f"{who}: {size} {'treatment effect on the ' * interaction}{what}"
 
     def markers(
-        self, calls: Calls, markers: list[Marker], untested: dict[Any, str], interaction: bool
+        self,
+        calls: Calls,
+        per_unit: pd.DataFrame,
+        markers: list[Marker],
+        untested: dict[Any, str],
+        interaction: bool,
     ) -> pd.DataFrame:
         """Strongest first. Markers that could not be tested come last, each with its reason."""
         tests, scale = calls.markers, self.model.scale
         if interaction:
             scale = f"{'ratio of' if self.model.ratio else 'difference in'} {scale}s"
         triples = list(zip(markers, tests["column"], tests["coefficient"], strict=True))
-        where = "an arm" if interaction else "the control arm"
         table = self._estimates(tests).assign(
             via=tests["via"],
             scale=scale,
             unit=[marker.unit(column) for marker, column, _ in triples],
-            direction=[self.direction(*triple, interaction) for triple in triples],
+            direction=[self._direction(*triple, interaction) for triple in triples],
             n_missing=[int((~marker.seen).sum()) for marker in markers],
-            note=np.select(
-                [tests["p_value"].isna(), tests["coefficient"].isna()],
-                [
-                    f"not tested: no variation, or no events, in {where} after adjustment",
-                    "separates the outcome, so its estimate is infinite",
-                ],
-                "",
-            ),
+            note=self._notes(tests, interaction),
         )
-        table = table.set_axis([marker.name for marker in markers]).sort_values(
-            ["q_value", "p_value"]
-        )
+        table = table.join(self._ends(per_unit, PER_UNIT_ENDS))
+        if not interaction:
+            table["controls_p_value"] = tests["controls_p_value"]
+        table = table.set_axis([marker.name for marker in markers])
+        table = table.sort_values(["q_value", "p_value"])
         table = table.reindex([*table.index, *untested]).rename_axis("marker")
         table.loc[list(untested), "note"] = [
             f"not tested: {reason}" for reason in untested.values()
@@ -90,6 +90,22 @@ class Wording:
             .assign(selected=table["q_value"] <= self.fdr)
             .astype({"n_missing": "Int64"})
         )
+
+    def _notes(self, tests: pd.DataFrame, interaction: bool) -> Any:
+        where = "an arm" if interaction else "the control arm"
+        notes = {
+            f"not tested: no variation, or no events, in {where} after adjustment": tests[
+                "q_value"
+            ].isna(),
+            "separates the outcome, so its estimate is infinite": tests["coefficient"].isna(),
+        }
+        if not interaction:
+            strong = tests["p_value"] * tests["p_value"].count() < self.fdr
+            notes["from the controls alone, since treatment changes the link"] = tests[
+                "controls_only"
+            ]
+            notes["not confirmed among the controls"] = strong & (tests["q_value"] > self.fdr)
+        return np.select(list(notes.values()), list(notes), "")
 
     def features(
         self, modules: list[Module], markers: list[Marker], **calls: Calls
@@ -104,14 +120,3 @@ class Wording:
         for name, found in calls.items():
             table = table.join(self._estimates(found.features).add_prefix(f"{name}_"))
         return table.set_axis(pd.Index([m.marker.name for m in modules], name="feature", dtype=str))
-
-
-def describe(module: Module, markers: list[Marker]) -> str:
-    """Such as "high CRP, low albumin, smoker is yes"."""
-    parts = [
-        f"{'high' if sign > 0 else 'low'} {markers[j].name}"
-        if markers[j].ordered
-        else markers[j].split(column)[1][sign < 0]
-        for j, column, sign in zip(module.members, module.columns, module.signs, strict=True)
-    ]
-    return ", ".join(parts[:_NAMED]) + f" and {len(parts) - _NAMED} more" * (len(parts) > _NAMED)

@@ -27,6 +27,7 @@ def to_content(fit: FactorFit) -> Content:
         "draws": fit.draws and _draws_content(fit.draws),
         "seed": fit.seed,
         "fingerprints": fit.fingerprints,
+        "tie_checksums": fit.tie_checksums,
     }
 
 
@@ -47,6 +48,7 @@ def from_content(saved: Content) -> FactorFit:
         draws=saved["draws"] and _draws_from(saved["draws"]),
         seed=saved["seed"],
         fingerprints=saved["fingerprints"],
+        tie_checksums=saved["tie_checksums"],
     )
 
 
