@@ -31,10 +31,12 @@ ROLES = {"arm": "arm", "control": "placebo", "outcome": "outcome"}
 class Markers:
     """The steps of `find_biomarkers`, with its outcome-blind features learned only once."""
 
-    def __init__(self, table: pd.DataFrame, seed: int) -> None:
+    def __init__(self, table: pd.DataFrame, seed: int, features: bool = True) -> None:
         prior, schedule = resolve("prior", "gaussian"), Schedule(N_SWEEPS, N_CHAINS, 1)
         learn = partial(learn_modules, prior=prior, schedule=schedule, seed=seed)
-        self.baseline = Baseline.learn(code_markers(table, {})[0], len(table), learn)
+        self.baseline = Baseline.learn(
+            code_markers(table, {})[0], len(table), learn if features else lambda *_: []
+        )
         self.markers = self.baseline.markers
         self.names = pd.Index([marker.name for marker in self.markers])
 
@@ -50,12 +52,12 @@ class Markers:
         if "prognostic" in routes:
             q["prognostic"] = search.prognostic().markers["q_value"]
         if "predictive" in routes:
-            tests = search.predictive().markers
+            tests = search.predictive(estimates=False).markers
             q["predictive"] = tests["q_value"]
             q["adjusted"] = benjamini_hochberg(tests["p_value"].to_numpy())
         if "plain" in routes:
             plain = replace(search.interaction_tests, shared=search.design.with_arm)
-            q["plain"] = benjamini_hochberg(plain.run(self.markers)["p_value"].to_numpy())
+            q["plain"] = benjamini_hochberg(plain.p_values(self.markers))
         return [self.names[np.asarray(q[route] <= FDR)] for route in routes]
 
 

@@ -31,15 +31,15 @@ class _RiskSets:
             censored, self.since, np.searchsorted(event_tie, tie, side="right")
         )
 
-    def sums(self, values: Array) -> Array:
-        """(m, n, c) → (m, events, c), over the rows at risk."""
-        total = values.take(self.order, axis=1)
-        own = total.take(self.tied_from, axis=1) if self.fraction.any() else None
-        for part in np.split(total, self.starts[1:], axis=1):
+    def sums(self, ordered: Array) -> Array:
+        """Over the rows at risk: (m, n, c) in the sets' order, overwritten → (m, events, c)."""
+        tied = np.flatnonzero(self.fraction)
+        own = ordered.take(self.tied_from[tied], axis=1)
+        for part in np.split(ordered, self.starts[1:], axis=1):
             part.cumsum(axis=1, out=part)
-        result = total.take(self.stop - 1, axis=1)
-        if own is not None:
-            result -= self.fraction[:, None] * (result - total.take(self.tied_from, axis=1) + own)
+        result = ordered.take(self.stop - 1, axis=1)
+        of_ties = result[:, tied] - ordered.take(self.tied_from[tied], axis=1) + own
+        result[:, tied] -= self.fraction[tied, None] * of_ties
         return result
 
     def onward(self, values: Array, first: Array) -> Array:
@@ -57,8 +57,11 @@ class _RiskSets:
         """Each row's risk, and at each event the total risk and the risk-weighted mean of x."""
         highest = np.maximum.reduceat(eta[:, self.order], self.starts, axis=1)
         risk = np.exp(eta - highest[:, self.stratum])[..., None]
-        total = np.maximum(self.sums(risk), 1e-300)
-        return risk[..., 0], total[..., 0], self.sums(x * risk) / total
+        ordered, weighted = risk.take(self.order, axis=1), x.take(self.order, axis=1)
+        weighted *= ordered
+        means, total = self.sums(weighted), np.maximum(self.sums(ordered), 1e-300)
+        means /= total
+        return risk[..., 0], total[..., 0], means
 
     def while_at_risk(self, values: Array) -> Array:
         """(m, events) → (m, n), summed over the events at which each row is at risk."""
@@ -83,9 +86,10 @@ class _RiskSets:
 
     def local(self, x: Array, eta: Array) -> Local:
         # A column that is constant in strata must hold no information, not some rounding error.
-        x = x - x[:, self.order[self.starts][self.stratum]]
         information = np.zeros((len(x), x.shape[2], x.shape[2]))
-        varying = np.flatnonzero(x.any(axis=(0, 1)))
+        first = self.order[self.starts]
+        x = x - (x[:, first] if len(first) == 1 else x[:, first[self.stratum]])
+        varying = np.flatnonzero(np.einsum("mnc,mnc->c", x, x))
         x = x.take(varying, axis=2)
         risk, total, means = self.averages(x, eta)
         expected = risk * self.while_at_risk(1 / total)
@@ -102,6 +106,8 @@ class Cox(Regression):
     outcome = "survival"
     scale = "hazard ratio"
     ratio = True
+    # Martingale residuals have so long a tail that their squares often fall short by chance.
+    least_dispersion = 1.0
 
     def family(self, outcome: Outcome, shared: Array) -> Family:
         return _RiskSets(outcome).local

@@ -19,7 +19,9 @@ from latentia.contracts import Array, Coefficient, Outcome, OutcomeModel, TermFi
 from latentia.numerics.sandwich import corrected_totals, gram, inverse
 
 _MOST_STEPS = 40
+_CONVERGED = 1e-10  # the squared distance to the maximum, in standard errors
 _LARGEST_LOG_ERROR = 30.0  # beyond this, an estimate is on its way to infinity
+_STRONG = 0.02  # a score test's p-value, below which the likelihood ratio is looked at
 _FAR_TAIL = 1e-8  # below this, a likelihood-ratio p-value stands as it is
 
 
@@ -44,6 +46,8 @@ class Regression(OutcomeModel):
     takes_cluster = True
     dispersed = False
     """The noise has a size of its own, which the mean does not fix."""
+    least_dispersion = 0.0
+    """A floor on the estimated ratio of the squared residuals to what the model expects."""
 
     @abstractmethod
     def family(self, outcome: Outcome, shared: Array) -> Family: ...
@@ -53,25 +57,30 @@ class Regression(OutcomeModel):
         return x * local.residual[..., None]
 
     def maximise(self, family: Family, x: Array, start: Array | None = None) -> tuple[Array, Local]:
-        """Newton's method with halved steps. `start` holds the first few coefficients."""
+        """Newton's method with shortened steps. `start` holds the first few coefficients."""
         coef = np.zeros((len(x), x.shape[2]))
         if start is not None:
             coef[:, : start.shape[1]] = start
-        local, length = family(x, np.einsum("mnc,mc->mn", x, coef)), np.ones((len(x), 1))
+        local = family(x, _times(x, coef))
+        # A marker that separates the outcome takes many steps, so the others drop out early.
+        active, length = np.arange(len(x)), np.ones((len(x), 1))
         for _ in range(_MOST_STEPS):
-            slope = np.einsum("mnc,mn->mc", x, local.residual)
+            information = local.information[active]
+            slope = (local.residual[active, None] @ x)[:, 0]
             # A stratum's own column has no information, and its slope is rounding that never ends.
-            slope *= np.einsum("mcc->mc", local.information) != 0
-            step = np.einsum("mcd,md->mc", inverse(local.information), slope)
-            if np.einsum("mc,mc->m", step, slope).max() < 1e-10:
+            slope *= np.einsum("mcc->mc", information) != 0
+            step = _times(inverse(information), slope)
+            if not (going := np.einsum("mc,mc->m", step, slope) >= _CONVERGED).all():
+                active, x, step, length = active[going], x[going], step[going], length[going]
+            if not len(active):
                 break
-            moved = coef + length * step
+            moved = coef[active] + length * step
             with np.errstate(all="ignore"):
-                trial = family(x, np.einsum("mnc,mc->mn", x, moved))
-            better = trial.value >= local.value - 1e-9 * np.abs(local.value)
-            coef[better], length[better], length[~better] = moved[better], 1, length[~better] / 4
-            for kept, new in zip(local, trial, strict=True):
-                kept[better] = new[better]
+                trial = family(x, _times(x, moved))
+            better = trial.value >= local.value[active] - 1e-9 * np.abs(local.value[active])
+            length = np.where(better[:, None], 1, length / 4)
+            for kept, new in zip((coef, *local), (moved, *trial), strict=True):
+                kept[active[better]] = new[better]
         return coef, local
 
     def residuals(self, outcome: Outcome, design: Array) -> Array:
@@ -85,23 +94,41 @@ class Regression(OutcomeModel):
         variance, freedom = self._sandwich(outcome, x, coef, local, 1)
         return Coefficient(coef[0, -1], np.sqrt(variance[0, 0, 0]), freedom[0])
 
-    def fit(self, outcome: Outcome, shared: Array, own: Array, term: Array) -> TermFit:
+    def p_values(self, outcome: Outcome, shared: Array, own: Array, term: Array) -> Array:
+        return self._tested(outcome, shared, own, term, estimates=False)[0]
+
+    def _tested(
+        self, outcome: Outcome, shared: Array, own: Array, term: Array, estimates: bool
+    ) -> tuple[Array, Array, Array, Local]:
+        """The p-values, then the designs, coefficients and likelihoods of the full models.
+
+        Without `estimates`, only the markers with strong evidence have a full model.
+        """
         family, x, width = self.family(outcome, shared), shared[None], term.shape[2]
         coef, null = self.maximise(family, x)
         if own.shape[2]:
             x = _beside(x, own)
             coef, null = self.maximise(family, x, coef)
-        p_value = _score_test(outcome, x, term, null, self.ratio)
-        x = _beside(x, term)
-        coef, full = self.maximise(family, x, coef)
+        p_value = _score_test(outcome, x, term, null, self.ratio, self.least_dispersion)
 
-        variance = _variance(full, width)
-        lost = np.isnan(p_value)[:, None] | self._is_infinite(variance)
-        if (strong := p_value < 0.05).any():
-            gain = 2 * (full.value - null.value)[strong]
-            part = Local(*(each[strong] for each in full))
-            tail = self._tail(outcome, x[strong], coef[strong], part, gain, width, own.shape[2] > 0)
+        strong = p_value < _STRONG
+        fitted = strong | estimates
+        if not fitted.any():
+            return p_value, x, coef, null
+        start = np.broadcast_to(coef, (len(term), coef.shape[1]))[fitted]
+        x = _beside(x if len(x) == 1 else x[fitted], term[fitted])
+        coef, full = self.maximise(family, x, start)
+        if (chosen := strong[fitted]).any():
+            part = Local(*(each[chosen] for each in full))
+            gain = 2 * (part.value - np.broadcast_to(null.value, len(term))[strong])
+            tail = self._tail(outcome, x[chosen], coef[chosen], part, gain, width, own.shape[2] > 0)
             p_value[strong] = np.fmin(p_value[strong], tail)
+        return p_value, x, coef, full
+
+    def fit(self, outcome: Outcome, shared: Array, own: Array, term: Array) -> TermFit:
+        p_value, x, coef, full = self._tested(outcome, shared, own, term, estimates=True)
+        variance = _variance(full, width := term.shape[2])
+        lost = np.isnan(p_value)[:, None] | self._is_infinite(variance)
         if outcome.cluster is not None or not self.ratio:
             variance = self._sandwich(outcome, x, coef, full, width)[0]
         error = np.sqrt(np.abs(np.einsum("mtt->mt", variance)))
@@ -118,7 +145,7 @@ class Regression(OutcomeModel):
     ) -> tuple[Array, Array]:
         """The covariance of the last `width` coefficients, and its degrees of freedom."""
         eta, direction = (
-            np.einsum("mnc,mc->mn", x, coef),
+            _times(x, coef),
             x @ inverse(local.information)[..., -width:],
         )
         contrast = x @ inverse(gram(x, local.weight))[..., -width:]
@@ -155,6 +182,10 @@ class Regression(OutcomeModel):
         return p_value * np.maximum(np.cbrt(p_value / _FAR_TAIL), 1)
 
 
+def _times(matrices: Array, vectors: Array) -> Array:
+    return (matrices @ vectors[..., None])[..., 0]
+
+
 def _beside(x: Array, more: Array) -> Array:
     return np.concatenate([np.broadcast_to(x, (len(more), *x.shape[1:])), more], axis=2)
 
@@ -168,7 +199,9 @@ def _quadratic(vector: Array, variance: Array) -> Array:
     return np.einsum("ms,mst,mt->m", vector, np.linalg.pinv(variance, hermitian=True), vector)
 
 
-def _score_test(outcome: Outcome, x: Array, term: Array, null: Local, ratio: bool) -> Array:
+def _score_test(
+    outcome: Outcome, x: Array, term: Array, null: Local, ratio: bool, least_dispersion: float
+) -> Array:
     weight, squares = null.weight, null.residual**2
     adjusted = term - x @ (inverse(gram(x, weight)) @ (x.mT @ (term * weight[..., None])))
     # A direction counts only if the adjusting columns leave some of it, among informative rows.
@@ -182,7 +215,8 @@ def _score_test(outcome: Outcome, x: Array, term: Array, null: Local, ratio: boo
     for arm in np.unique(outcome.arm):
         rows = outcome.arm == arm
         total = np.maximum(weight[:, rows].sum(axis=1, keepdims=True), 1e-300)
-        expected[:, rows] *= squares[:, rows].sum(axis=1, keepdims=True) / total
+        dispersion = squares[:, rows].sum(axis=1, keepdims=True) / total
+        expected[:, rows] *= np.maximum(dispersion, least_dispersion)
     # Fitting shrinks the residuals. Least squares has slack to spare for that; the others not.
     shrinkage = max(1 - x.shape[2] / x.shape[1], 0) if ratio else 1.0
     totals = parts

@@ -86,6 +86,10 @@ class OutcomeModel(StatisticalTest, ABC):
         `shared` includes the intercept. The adjusting columns may be collinear.
         """
 
+    def p_values(self, outcome: Outcome, shared: Array, own: Array, term: Array) -> Array:
+        """Those of `fit`. Override this if they are quicker without the estimates."""
+        return self.fit(outcome, shared, own, term).p_value
+
     @abstractmethod
     def residuals(self, outcome: Outcome, design: Array) -> Array:
         """(n,): what `design` (n, c) leaves unexplained, positive for a higher linear predictor.

@@ -38,7 +38,8 @@ def analyse(
     if not markers and not study.forced:
         raise InputError(" ".join(["No column can serve as a marker.", *notes]))
 
-    estimator = effect_estimator(study, model, given.cluster, horizon)
+    patient = _patients(study, given.cluster)
+    estimator = EffectEstimator(model, design, _horizon(study, horizon), patient)
     overall = estimator.within()
     effects = estimator.table(overall)
     treatment_effect = estimator.described(overall.main, overall.absolute)
@@ -55,8 +56,7 @@ def analyse(
     calls = {"predictive": search.predictive(), "prognostic": search.prognostic()}
     splits = choose_splits(calls["predictive"], search.markers, baseline.modules, fdr)
 
-    cluster = design.outcome.cluster
-    freedom = np.inf if cluster is None else max(cluster.max() - 2, 1)
+    freedom = search.interaction_tests.degrees_of_freedom
     tables = CallTables(model, study.response, higher_is_better, fdr, freedom)
     features = tables.features(baseline.modules, baseline.markers, **calls)
 
@@ -88,13 +88,6 @@ def analyse(
         sides=[side for split in splits for side in split.sides],
     )
     return findings, notes
-
-
-def effect_estimator(
-    study: Study, model: OutcomeModel, cluster: Any, horizon: float | None
-) -> EffectEstimator:
-    horizon = _horizon(study, horizon)
-    return EffectEstimator(model, study.design, horizon, _patients(study, cluster))
 
 
 def _screen(

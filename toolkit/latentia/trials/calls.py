@@ -1,9 +1,11 @@
 """Share one error budget between features and single markers, and make the calls."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtr
 
 from latentia.contracts import Array
 from latentia.numerics.multiplicity import benjamini_hochberg, holm
@@ -15,15 +17,15 @@ FEATURE_SHARE = 0.3
 _STILL_THERE = 0.05
 # A prognostic call is false if the marker does nothing, or if it acts only under treatment. These
 # are the shares of the budget for the test in both arms, for its confirmation among the controls,
-# and for the test among the controls alone. The first and last add up to what features leave.
-_BOTH_ARMS, _CONFIRMATION, _CONTROLS_ALONE = 0.55, 0.85, 0.15
+# and for the test among the controls alone. The second guards against the second kind of error.
+_BOTH_ARMS, _CONFIRMATION, _CONTROLS_ALONE = 0.4, 0.9, 0.1
 _SCREEN = 0.05
 _WORTH_SHOWING = 0.25
 
 
 @dataclass(frozen=True)
 class Calls:
-    """Each table is that of `MarkerTests.run`, with `q_value`, the least fdr that selects a row."""
+    """Each table has a `p_value`, and a `q_value`, which is the least fdr that selects the row."""
 
     markers: pd.DataFrame
     """Also `via`, the route to that q-value, and `own_q`, that of the marker's own test."""
@@ -35,8 +37,14 @@ class Calls:
         return float(np.nanmin([1.0, *self.markers["q_value"], *self.features["q_value"]]))
 
 
-def predictive_calls(tests: MarkerTests, markers: list[Marker], modules: list[Module]) -> Calls:
-    singles, features = tests.run(markers), tests.run([module.marker for module in modules])
+def predictive_calls(
+    tests: MarkerTests, markers: list[Marker], modules: list[Module], estimates: bool = True
+) -> Calls:
+    """With `estimates`, the tables also have the columns of `MarkerTests.run`."""
+    singles, features = (
+        tests.run(each) if estimates else pd.DataFrame({"p_value": tests.p_values(each)})
+        for each in (markers, [module.marker for module in modules])
+    )
     share = FEATURE_SHARE if features["p_value"].notna().any() else 0.0
     singles["own_q"] = benjamini_hochberg(singles["p_value"].to_numpy()) / (1 - share)
     features["q_value"] = holm(features["p_value"].to_numpy()) / FEATURE_SHARE
@@ -48,19 +56,45 @@ def prognostic_calls(
 ) -> Calls:
     """Each group is some markers and their tests in both arms. Features go with the first."""
     tests, markers = groups[0]
-    singles = pd.concat([_in_both_ways(*group) for group in groups], ignore_index=True)
-    features = _in_both_ways(tests, [module.marker for module in modules])
-    singles["own_q"] = benjamini_hochberg(_prognostic_evidence(singles))
-    features["q_value"] = holm(_prognostic_evidence(features)) / FEATURE_SHARE
-    singles, features = _as_shown(singles, "own_q"), _as_shown(features, "q_value")
+    singles = _prognostic_table(groups, benjamini_hochberg).rename(columns={"q_value": "own_q"})
+    features = _prognostic_table(
+        [(tests, [module.marker for module in modules])], lambda p: holm(p) / FEATURE_SHARE
+    )
     return _through_features(tests, singles, features, markers, modules)
 
 
+def _prognostic_table(
+    groups: list[tuple[MarkerTests, list[Marker]]], adjusted: Callable[[Array], Array]
+) -> pd.DataFrame:
+    table = pd.concat([_in_both_ways(*group) for group in groups], ignore_index=True)
+    table["q_value"] = adjusted(_prognostic_evidence(table))
+    # Where the evidence is from the controls alone, so are the estimate and the p-value.
+    stronger = table["controls_p_value"] / _CONTROLS_ALONE < table["p_value"] / _BOTH_ARMS
+    alone = (stronger | (table["agreement"] < 0)) & (table["q_value"] <= _WORTH_SHOWING)
+    everyone = [(tests, marker) for tests, markers in groups for marker in markers]
+    for j in np.flatnonzero(alone):
+        tests, marker = everyone[j]
+        found = replace(tests, controls_only=True).run([marker])
+        for name, values in found.items():
+            table.loc[j, name] = values[0]
+    return table.assign(controls_only=alone)
+
+
 def _in_both_ways(tests: MarkerTests, markers: list[Marker]) -> pd.DataFrame:
-    """In both arms, and in the controls alone."""
-    controls = replace(tests, controls_only=True).run(markers).add_prefix("controls_")
-    single = [marker.design.shape[1] == 1 for marker in markers]
-    return tests.run(markers).join(controls).assign(single=np.array(single, dtype=bool))
+    """In both arms and in the controls alone. `agreement` is 1 if their signs agree, −1 if not."""
+    controls = replace(tests, controls_only=True)
+    table = tests.run(markers).assign(
+        controls_p_value=controls.p_values(markers),
+        agreement=tests.signs(markers) * controls.signs(markers),
+    )
+    # The score test gives up power to be safe far in the tail. Confirming needs no such tail.
+    p_value, agreement = table["controls_p_value"].to_numpy(copy=True), table["agreement"]
+    promising = np.flatnonzero((table["p_value"] < _SCREEN) & (agreement > 0) & (p_value < 0.5))
+    found = controls.run([markers[j] for j in promising])
+    wald = 2 * stdtr(controls.degrees_of_freedom, -np.abs(found["coefficient"] / found["error"]))
+    p_value[promising] = np.fmin(p_value[promising], wald)
+    one_sided = np.select([agreement > 0, agreement < 0], [p_value / 2, np.inf], p_value)
+    return table.assign(confirmation=one_sided)
 
 
 def _prognostic_evidence(tests: pd.DataFrame) -> Array:
@@ -70,24 +104,12 @@ def _prognostic_evidence(tests: pd.DataFrame) -> Array:
     That is corrected only for the markers that got so far, as in Bogomolov and Heller's test of
     replicability. Treatment may also hide or reverse prognosis, so the controls alone can suffice.
     """
-    both, controls = (tests[name].to_numpy() for name in ("p_value", "controls_p_value"))
-    agreement = np.sign(tests["coefficient"] * tests["controls_coefficient"]) * tests["single"]
-    one_sided = np.select([agreement > 0, agreement < 0], [controls / 2, 1], controls)
+    both, controls, one_sided = tests[["p_value", "controls_p_value", "confirmation"]].to_numpy().T
     screened = (benjamini_hochberg(both) <= _SCREEN).sum()
     screened_share = np.maximum(screened, tests["p_value"].rank(method="max").to_numpy())
     screened_share /= max(tests["p_value"].count(), 1)
     confirmed = np.maximum(both / _BOTH_ARMS, one_sided * screened_share / _CONFIRMATION)
     return np.minimum(np.minimum(confirmed, controls / _CONTROLS_ALONE), 1)
-
-
-def _as_shown(tests: pd.DataFrame, q_value: str) -> pd.DataFrame:
-    """Where the evidence is from the controls alone, so are the estimate and the p-value."""
-    stronger = tests["controls_p_value"] / _CONTROLS_ALONE < tests["p_value"] / _BOTH_ARMS
-    opposed = tests["coefficient"] * tests["controls_coefficient"] < 0
-    alone = (stronger | (opposed & tests["single"])) & (tests[q_value] <= _WORTH_SHOWING)
-    names = "coefficient", "error", "p_value", "column"
-    shown = {name: tests[name].mask(alone, tests[f"controls_{name}"]) for name in names}
-    return tests.assign(**shown, controls_only=alone)
 
 
 def _through_features(
@@ -115,5 +137,5 @@ def _carried(tests: MarkerTests, module: Module, markers: list[Marker], p: pd.Se
     if tested.empty:
         return []
     best = tested.idxmin()
-    beyond = tests.given(module.marker).run([markers[best]])["p_value"][0]
+    beyond = tests.given(module.marker).p_values([markers[best]])[0]
     return [best] if beyond * len(tested) < _STILL_THERE else list(tested.index)

@@ -129,8 +129,8 @@ class EffectEstimator:
         table = pd.DataFrame(rows, pd.Index([e.scale for e in effects.every], name="scale"))
         if effects.main.ratio:  # the model's own test holds with few events, or none in an arm
             outcome, arm = self.design.outcome, self.design.with_arm[None, :, -1:]
-            test = self.model.fit(outcome, self.design.base, arm[..., :0], arm)
-            table.loc[effects.main.scale, "p_value"] = test.p_value[0]
+            p_value = self.model.p_values(outcome, self.design.base, arm[..., :0], arm)
+            table.loc[effects.main.scale, "p_value"] = p_value[0]
         if self.horizon is not None:
             table["horizon"] = np.where(table.index == effects.main.scale, np.nan, self.horizon)
         return table

@@ -1,18 +1,19 @@
 """Test each marker's association with the outcome, or its interaction with the arm."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from latentia.contracts import Array, OutcomeModel
+from latentia.contracts import Array, Outcome, OutcomeModel
 from latentia.trials.design import TrialDesign
 from latentia.trials.markers import Marker
 
-_CHUNK_CELLS = 500_000
+_CHUNK_CELLS = 300_000  # of designs, which then stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -32,24 +33,52 @@ class MarkerTests:
         own = marker.design[None]
         return replace(self, shared=np.hstack([self.shared, own[0], self._term(own)[0]]))
 
+    @property
+    def degrees_of_freedom(self) -> float:
+        """Roughly, of a marker's Wald statistic. A ratio's is normal without clusters."""
+        outcome = self._outcome
+        if outcome.cluster is not None:
+            return max(len(np.unique(outcome.cluster)) - 3, 1)
+        return np.inf if self.model.ratio else max(len(outcome.arm) - self.shared.shape[1] - 1, 1)
+
     def run(self, markers: list[Marker]) -> pd.DataFrame:
         """A row a marker: its p-value, and the coefficient of its most telling design `column`."""
         result = np.full((len(markers), 4), np.nan)
-        outcome, shared = self.design.outcome.subset(self._rows), self.shared[self._rows]
+        for part, arguments in self._batches(markers):
+            estimate, error, p_value = self.model.fit(*arguments)
+            with np.errstate(all="ignore"):
+                best = np.nan_to_num(np.abs(estimate / error)).argmax(axis=1)
+            chosen = np.arange(len(part)), best
+            result[part] = np.column_stack([estimate[chosen], error[chosen], p_value, best])
+        table = pd.DataFrame(result[:, :3], columns=["coefficient", "error", "p_value"])
+        return table.assign(column=np.nan_to_num(result[:, 3]).astype(int))
+
+    def p_values(self, markers: list[Marker]) -> Array:
+        result = np.full(len(markers), np.nan)
+        for part, arguments in self._batches(markers):
+            result[part] = self.model.p_values(*arguments)
+        return result
+
+    def signs(self, markers: list[Marker]) -> Array:
+        """Of each marker's own effect, even an infinite one. 0 for a marker of several columns."""
+        residuals = self.model.residuals(self._outcome, self.shared[self._rows])
+        scores = [residuals @ m.design[self._rows, 0] * (m.design.shape[1] == 1) for m in markers]
+        return np.sign(np.array(scores, dtype=float))
+
+    def _batches(self, markers: list[Marker]) -> Iterator[tuple[Array, tuple[Any, ...]]]:
+        """The positions of some markers, and the model's arguments for testing them."""
+        outcome, shared = self._outcome, self.shared[self._rows]
         varies = np.ptp(outcome.values) > 0 and not outcome.censored.all()
         for width, positions in self._by_width(markers if varies else []).items():
             step = max(_CHUNK_CELLS // (len(shared) * (shared.shape[1] + 2 * width)), 1)
             for part in np.split(positions, np.arange(step, len(positions), step)):
                 own = np.array([markers[j].design for j in part])
                 term, own = self._term(own)[:, self._rows], own[:, self._rows]
-                own = own if self.interaction else own[..., :0]
-                estimate, error, p_value = self.model.fit(outcome, shared, own, term)
-                with np.errstate(all="ignore"):
-                    best = np.nan_to_num(np.abs(estimate / error)).argmax(axis=1)
-                chosen = np.arange(len(part)), best
-                result[part] = np.column_stack([estimate[chosen], error[chosen], p_value, best])
-        table = pd.DataFrame(result[:, :3], columns=["coefficient", "error", "p_value"])
-        return table.assign(column=np.nan_to_num(result[:, 3]).astype(int))
+                yield part, (outcome, shared, own if self.interaction else own[..., :0], term)
+
+    @cached_property
+    def _outcome(self) -> Outcome:
+        return self.design.outcome.subset(self._rows)
 
     @cached_property
     def _rows(self) -> Array | slice:

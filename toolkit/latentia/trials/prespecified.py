@@ -49,7 +49,7 @@ def _interaction_p(estimator: EffectEstimator, partition: Partition) -> float:
     columns = indicators(codes, len(partition.names), first=1)
     marker = Marker(partition.column, columns, codes * 1.0, partition.names, ordered=False)
     tests = MarkerTests(estimator.model, design, design.with_arm, interaction=True)
-    return float(tests.run([marker])["p_value"][0])
+    return float(tests.p_values([marker])[0])
 
 
 def _prior_scale(estimator: EffectEstimator, overall: Effect) -> float:

@@ -66,8 +66,9 @@ class Search:
         groups = [(self.design, self.baseline.markers), *((d, [m]) for m, d in self.forced)]
         return [(MarkerTests(self.model, d, d.with_arm), markers) for d, markers in groups]
 
-    def predictive(self) -> Calls:
-        return predictive_calls(self.interaction_tests, self.markers, self.baseline.modules)
+    def predictive(self, estimates: bool = True) -> Calls:
+        modules = self.baseline.modules
+        return predictive_calls(self.interaction_tests, self.markers, modules, estimates)
 
     def prognostic(self) -> Calls:
         return prognostic_calls(self._main_effect_tests, self.baseline.modules)

@@ -24,7 +24,7 @@ class CallTables:
     higher_is_better: bool | None
     fdr: float
     degrees_of_freedom: float
-    """For intervals. Finite only with clusters."""
+    """Of the intervals."""
 
     def _ends(self, tests: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:
         margin = stdtrit(self.degrees_of_freedom, 0.975) * tests["error"]
