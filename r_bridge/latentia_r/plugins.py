@@ -12,7 +12,7 @@ import pandas as pd
 
 from latentia import contracts
 from latentia.contracts import Array, Plugin, PluginError
-from latentia.contracts.errors import listing
+from latentia.contracts.errors import hint, listing
 from latentia_r.values import RFunction
 
 
@@ -20,7 +20,8 @@ def plugin(contract: str, /, **members: Any) -> Plugin:
     """A plugin that keeps the named contract, such as "Prior", with R functions for its methods.
 
     `members` are those methods, and attributes such as `name`. A method gets the contract's
-    arguments in order, except `rng`: R's own generator is seeded from that.
+    arguments in order, except `rng`: R's own generator is seeded from that. As with a Python class,
+    a function that the contract does not ask for does no harm, unless its name looks misspelt.
     """
     bases = {name: base for name, base in vars(contracts).items() if inspect.isabstract(base)}
     if contract not in bases:
@@ -29,6 +30,11 @@ def plugin(contract: str, /, **members: Any) -> Plugin:
     known = {name for name in [*dir(base), *_hints(base)] if not name.startswith("_")}
     needed = base.__abstractmethods__ | {name for name in known if not hasattr(base, name)}
     known.remove("thread_safe")
+    members = {
+        name: member
+        for name, member in members.items()
+        if name in known or hint(name, known) or not isinstance(member, RFunction)
+    }
     if unknown := sorted(members.keys() - known):
         raise PluginError(f"A {contract} has no {listing(unknown)}: {listing(sorted(known), 40)}.")
     if absent := sorted(needed - members.keys()):

@@ -78,6 +78,25 @@ def test_an_outcome_model_gives_its_twin_s_estimates():
     )
 
 
+def test_a_misspelt_optional_method_is_refused():
+    members = evaluate(LEAST_SQUARES) | {"predicts": evaluate("function(...) NULL")}
+    with pytest.raises(PluginError, match="has no 'predicts':"):
+        plugin("OutcomeModel", name="lm", outcome="continuous", scale="difference", **members)
+
+
+def test_an_outcome_model_may_give_its_own_effect_and_predictions():
+    members = evaluate(LEAST_SQUARES) | evaluate("""list(
+      effect = function(outcome, design) c(0.25, 0.5, Inf),
+      predict = function(outcome, design, new) drop(new %*% qr.solve(design, outcome$values))
+    )""")
+    model = plugin("OutcomeModel", name="lm", outcome="continuous", scale="shift", **members)
+    trial = lt.simulate_trial(n_markers=20, random_state=0).table
+    roles = {"arm": "arm", "control": "placebo", "outcome": "outcome", "markers": "m6"}
+    ours, theirs = (lt.find_biomarkers(trial, **roles, model=m).effects for m in (model, "linear"))
+    assert ours.loc["shift", "ci_high"] == pytest.approx(0.25 + 0.5 * 1.959964)
+    pd.testing.assert_series_equal(ours.loc["mean difference"], theirs.loc["mean difference"])
+
+
 def test_another_thread_is_refused_and_does_not_hang():
     with ThreadPoolExecutor(1) as pool, pytest.raises(PluginError, match="main thread"):
         pool.submit(twin("prior").default_scales).result()

@@ -73,3 +73,20 @@ def test_rpy2_shares_the_session_when_r_started_python(rscript, tmp_path):
     cat(reticulate::py_eval("__import__('latentia_r').call('twice', 21)"))
     """
     assert rscript(code, tmp_path) == "42"
+
+
+OLD_FIT = """
+library(latentia)
+found <- read_fit("old.latentia")
+print(summary(found))
+stopifnot(nrow(tidy(found)) == 18, nrow(glance(found)) == 1, nobs(found) == 150)
+invisible(capture.output(print(found), ggplot2::ggplot_build(plot(found))))
+for (use in expression(confint(found), tidy(found, "effects"), plot(found, "f"), update(found))) {
+  stopifnot(endsWith(tryCatch(eval(use), latentia_input_error = conditionMessage), "Refit it."))
+}
+"""
+
+
+def test_a_fit_without_effects_prints_and_asks_for_a_refit(rscript, tmp_path):
+    (ROOT / "tests/fixtures/format-1/biomarkers.latentia").copy(tmp_path / "old.latentia")
+    assert "Selected markers" in rscript(OLD_FIT, tmp_path)

@@ -46,6 +46,7 @@ fitted.latentia_fit <- function(object, newdata = NULL, ...) {
 residuals.latentia_fit <- function(object, newdata = NULL, ...) {
   mean <- stats::fitted(object, newdata, ...)
   observed <- if (is.null(newdata)) object$data$X else with_rows(newdata, ...)$X
+  observed <- with_gaps(observed, object$settings[["missing"]])
   if (!identical(dim(observed), dim(mean))) {
     mean <- as.data.frame(mean)
     observed <- as.data.frame(observed)[rownames(mean), names(mean), drop = FALSE]
@@ -87,6 +88,27 @@ print.latentia_fit <- function(x, ...) {
   invisible(x)
 }
 
+#' @export
+print.latentia_biomarkers <- function(x, digits = 3, ...) {
+  NextMethod()
+  print_effects(x[["effects"]], digits)
+  invisible(x)
+}
+
+print_effects <- function(effects, digits) {
+  shown <- c("estimate", "ci_low", "ci_high", "p_value", "estimand")
+  horizon <- stats::na.omit(effects$horizon)
+  title <- paste0("Treatment effect", if (length(horizon)) paste(", with a horizon of", horizon[1]))
+  print_table(title, effects[shown], digits)
+}
+
+print_table <- function(title, table, digits, ...) {
+  if (NROW(table)) {
+    writeLines(c("", paste0(title, ":")))
+    print(table, digits = digits, ...)
+  }
+}
+
 #' @rdname predict.latentia_fit
 #' @export
 summary.latentia_fit <- function(object, ...) {
@@ -94,7 +116,6 @@ summary.latentia_fit <- function(object, ...) {
     latentia_bfr = data.frame(
       variance_explained = object$variance_explained, variables = colSums(object$inclusion > 0.5)
     ),
-    latentia_biomarkers = selected_markers(tidy(object)),
     latentia_choice = ,
     latentia_survival = tidy(object),
     latentia_comparison = data.frame(significant = rowSums(object$significant)),
@@ -105,9 +126,25 @@ summary.latentia_fit <- function(object, ...) {
   structure(c(object[c("finding", "notes")], list(table = table)), class = "summary.latentia_fit")
 }
 
-selected_markers <- function(table) {
+#' @export
+summary.latentia_biomarkers <- function(object, ...) {
+  markers <- tidy(object)
   shown <- c("marker", "role", "estimate", "conf.low", "conf.high", "q.value", "via")
-  data.frame(table[table$selected, shown], row.names = NULL)
+  parts <- object[intersect(c("finding", "notes", "effects", "prespecified"), names(object))]
+  parts$table <- data.frame(markers[markers$selected, shown], row.names = NULL)
+  structure(parts, class = c("summary.latentia_biomarkers", "summary.latentia_fit"))
+}
+
+#' @export
+print.summary.latentia_biomarkers <- function(x, digits = 3, ...) {
+  print.latentia_fit(x)
+  print_effects(x[["effects"]], digits)
+  subgroups <- x[["prespecified"]]
+  shown <- c("subgroup", "patients", "estimate", "ci_low", "ci_high", "shrunken", "interaction_p")
+  title <- paste("Prespecified subgroups, by", subgroups$scale[1])
+  print_table(title, subgroups[shown], digits, row.names = FALSE)
+  print_table("Selected markers", x$table, digits, ...)
+  invisible(x)
 }
 
 #' @export

@@ -10,7 +10,7 @@
 #'   both have them, and otherwise by position. With a `SummarizedExperiment`, either may name
 #'   columns of its `colData`.
 #' @param ... Any option of Python's `BFR`, such as `n_factors` (an upper bound), `prior`, `method`,
-#'   `types` and, for counts, `size_factor`; see [options_of()]. `assay` chooses among a
+#'   `types`, `missing` and, for counts, `size_factor`; see [options_of()]. `assay` chooses among a
 #'   `SummarizedExperiment`'s assays.
 #' @param random_state The seed. By default it is drawn from R's generator, so [set.seed()] works.
 #' @returns A list that survives [saveRDS()], with `scores`, `loadings`, `inclusion`, `coef`,
@@ -89,8 +89,8 @@ survival <- function(fit, time, event, ..., random_state = new_seed()) {
 #'   ordered factor is ordinal.
 #' @param arm,control The name of the arm's column, and the label of the controls.
 #' @param ... Any option of Python's `GLFM` or `CIBP`, such as `types = c(stage = "ordinal")`,
-#'   `prior`, `n_sweeps`, `n_chains`, and for `cibp()` `outcome`, `event` and `exclude`; see
-#'   [options_of()].
+#'   `missing = 999`, `prior`, `n_sweeps`, `n_chains`, and for `cibp()` `outcome`, `event` and
+#'   `exclude`; see [options_of()].
 #' @inheritParams bfr
 #' @returns A list that survives [saveRDS()], with `membership`, `weights`, `types` and the rest of
 #'   Python's attributes.
@@ -109,53 +109,6 @@ glfm <- function(x, ..., random_state = new_seed()) {
 #' @export
 cibp <- function(x, arm, control, ..., random_state = new_seed()) {
   fit_model("CIBP", with_rows(x, arm = arm, control = control, ...), random_state)
-}
-
-#' Find prognostic and predictive biomarkers in a randomised trial
-#'
-#' Says which baseline markers are linked to the controls' outcome, and which change the effect of
-#' treatment, at a stated false discovery rate.
-#'
-#' @param formula Such as `Surv(months, died) ~ . - id + adjust(age) + strata(site)`. The right
-#'   side names the markers, where `.` is every column that has no other role. Without a formula,
-#'   name the columns with `outcome`, `event`, `markers` and `exclude`.
-#' @param data A data frame with a row for each patient. It may also come first, as from a pipe.
-#' @param arm,control The name of the arm's column, and the label of the controls.
-#' @param ... Any option of Python's `find_biomarkers`, such as `fdr`, `treated` and
-#'   `higher_is_better`; see [options_of()].
-#' @inheritParams bfr
-#' @returns A list with the data frames `predictive`, `prognostic`, `features` and `subgroups`,
-#'   the `treatment_effect`, and the rest of Python's attributes. `trial_model()` fits the
-#'   [cibp()] of the same markers and outcome.
-#' @seealso [report()], `vignette("biomarkers")`
-#' @examplesIf has_latentia()
-#' trial <- simulate_trial(400, 20, outcome = "survival")$table
-#' found <- find_biomarkers(Surv(outcome, event) ~ ., trial, arm = "arm", control = "placebo")
-#' found
-#' head(found$predictive)
-#' @export
-find_biomarkers <- function(formula = NULL, data = NULL, arm, control, ...,
-                            random_state = new_seed()) {
-  args <- list(arm = arm, control = control, ...)
-  args <- if (inherits(formula, "formula")) {
-    formula_arguments(formula, data, args)
-  } else if (inherits(data, "formula")) {
-    formula_arguments(data, formula, args)
-  } else if (is.null(formula) || is.null(data)) {
-    c(list(trial = data %||% formula), args)
-  } else {
-    fail("formula must be a formula, such as outcome ~ ., not a ", class(formula)[1], ".")
-  }
-  fit_model("find_biomarkers", args, random_state)
-}
-
-#' @rdname find_biomarkers
-#' @param found What `find_biomarkers()` returned.
-#' @export
-trial_model <- function(found) {
-  fit <- invoke("model", list(), check_fit(found))
-  fit$data <- list(X = found$data$trial)
-  fit
 }
 
 fit_model <- function(name, data, random_state) {

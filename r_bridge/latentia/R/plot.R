@@ -3,11 +3,11 @@ utils::globalVariables(".data")
 #' Plot a fit
 #'
 #' A heat map of the loadings, the weights or the effect sizes; for [find_biomarkers()], the
-#' strongest markers with their intervals.
+#' strongest markers with their intervals, or the forest plot of the prespecified subgroups.
 #'
 #' @param x A fit or result.
 #' @param y The name of another of its matrices, such as `"inclusion"`, `"scores"` or
-#'   `"membership"`; or `"prognostic"` for those markers.
+#'   `"membership"`. For a trial, `"prognostic"` for those markers, or `"forest"`.
 #' @param n The most markers to show.
 #' @param ... Not used.
 #' @returns A ggplot.
@@ -31,14 +31,46 @@ plot.latentia_fit <- function(x, y = NULL, ...) {
 
 #' @rdname plot.latentia_fit
 #' @export
-plot.latentia_biomarkers <- function(x, y = c("predictive", "prognostic"), n = 15, ...) {
+plot.latentia_biomarkers <- function(x, y = c("predictive", "prognostic", "forest"), n = 15, ...) {
   y <- match.arg(y)
+  if (y == "forest") {
+    return(subgroup_forest(x))
+  }
   table <- tidy(x)
   table <- utils::head(table[table$role == y & is.finite(table$estimate), ], n)
   forest(table, table$marker, table$scale[1], colour = .data$selected) +
     ggplot2::scale_colour_manual(values = c(`FALSE` = "grey50", `TRUE` = "#b2182b")) +
     ggplot2::labs(y = paste(y, "marker")) +
     titled(x)
+}
+
+# A panel for all patients and one for each way to split them, with its test of interaction.
+subgroup_forest <- function(found) {
+  overall <- tidy(found, "effects")[1, ]
+  groups <- needed(found, "prespecified")
+  labels <- sprintf("%s (n = %d)", groups$subgroup, groups$patients)
+  panels <- sprintf("%s\ninteraction p = %.2g", groups$source, groups$interaction_p)
+  rows <- function(kind, label, panel, ends) {
+    ends <- stats::setNames(ends, c("estimate", "conf.low", "conf.high"))
+    data.frame(kind = rep(kind, length(label)), label, panel, ends)
+  }
+  everyone <- sprintf("All patients (n = %d)", sum(found$counts$patients))
+  table <- rbind(
+    rows("raw", everyone, "", overall[c("estimate", "conf.low", "conf.high")]),
+    rows("raw", labels, panels, groups[c("estimate", "ci_low", "ci_high")]),
+    rows("shrunken", labels, panels, groups[c("shrunken", "shrunken_low", "shrunken_high")])
+  )
+  table$panel <- factor(table$panel, unique(table$panel))
+  apart <- ggplot2::position_dodge(0.6, orientation = "y", reverse = TRUE)
+  forest(table, table$label, overall$scale, colour = .data$kind, position = apart) +
+    ggplot2::geom_vline(xintercept = overall$estimate, linetype = "dashed", na.rm = TRUE) +
+    ggplot2::facet_grid(rows = ggplot2::vars(.data$panel), scales = "free_y", space = "free_y") +
+    ggplot2::scale_colour_manual(NULL, values = c(raw = "black", shrunken = "#2166ac")) +
+    ggplot2::labs(subtitle = paste(rev(rownames(found$counts)), collapse = " against ")) +
+    ggplot2::theme_minimal() +
+    ggplot2::theme(
+      legend.position = "bottom", strip.text.y = ggplot2::element_text(angle = 0, hjust = 0)
+    )
 }
 
 #' @export
@@ -55,12 +87,14 @@ plot.latentia_choice <- function(x, ...) {
   forest(table, labels, "log density behind the best, with two standard errors") + titled(x)
 }
 
-forest <- function(table, labels, scale, ...) {
+forest <- function(table, labels, scale, ..., position = "identity") {
   table$label <- factor(labels, rev(unique(labels)))
-  ratio <- any(grepl("ratio", scale))
+  ratio <- any(grepl("\\bratio", scale))
   ggplot2::ggplot(table, ggplot2::aes(.data$estimate, .data$label, ...)) +
     ggplot2::geom_vline(xintercept = as.numeric(ratio), colour = "grey60") +
-    ggplot2::geom_pointrange(ggplot2::aes(xmin = .data$conf.low, xmax = .data$conf.high)) +
+    ggplot2::geom_pointrange(ggplot2::aes(xmin = .data$conf.low, xmax = .data$conf.high),
+      position = position, na.rm = TRUE
+    ) +
     ggplot2::scale_x_continuous(scale, transform = if (ratio) "log10" else "identity") +
     ggplot2::labs(y = NULL)
 }

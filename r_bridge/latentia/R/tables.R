@@ -52,3 +52,26 @@ as_block <- function(x) {
 
 # The row names, unless they are automatic.
 ids <- function(x) if (.row_names_info(x) > 0) attr(x, "row.names")
+
+# These rows, with their names, and with the labels and formats that `[` would drop.
+take_rows <- function(table, rows) {
+  taken <- table[rows, , drop = FALSE]
+  taken[] <- Map(function(new, old) {
+    lost <- setdiff(names(attributes(old)), c(names(attributes(new)), "tsp"))
+    `attributes<-`(new, c(attributes(new), attributes(old)[lost]))
+  }, taken, table)
+  taken
+}
+
+# The same table or matrix, with NA for the codes that the option `missing` declares.
+with_gaps <- function(table, missing) {
+  if (length(missing) && all(dim(table) > 0)) {
+    gaps <- invoke("gaps", list(as.data.frame(table), missing = missing))
+    if (is.matrix(table)) {
+      table[gaps] <- NA
+    } else {
+      for (j in which(colSums(gaps) > 0)) table[[j]][gaps[, j]] <- NA
+    }
+  }
+  table
+}

@@ -6,6 +6,9 @@
 #'   `.feature1` and so on. A row that was left out of the fit gets `NA`.
 #'
 #' @param x A fit or result.
+#' @param component For [find_biomarkers()]: the tests of the `"markers"`, the treatment's
+#'   `"effects"` on each scale, or its effect in the `"prespecified"` subgroups. A ratio's
+#'   `std.error` is that of its logarithm.
 #' @param data A data frame of the fitted samples, such as their metadata. By default, the data.
 #' @param newdata New rows, in place of `data`.
 #' @param ... For `augment()`, the `batch` and `covariates` of `newdata`.
@@ -41,12 +44,28 @@ tidy.latentia_survival <- function(x, ...) {
   tidy_names(data.frame(factor = rownames(x$factors), x$factors, row.names = NULL))
 }
 
+#' @rdname tidy.latentia_fit
 #' @export
-tidy.latentia_biomarkers <- function(x, ...) {
-  tables <- lapply(c("predictive", "prognostic"), function(role) {
-    data.frame(marker = rownames(x[[role]]), role = role, x[[role]], row.names = NULL)
-  })
-  tidy_names(do.call(rbind, tables))
+tidy.latentia_biomarkers <- function(x, component = c("markers", "effects", "prespecified"), ...) {
+  tidy_names(switch(match.arg(component),
+    markers = marker_tests(x),
+    effects = {
+      effects <- needed(x, "effects")
+      names(effects)[names(effects) == "standard_error"] <- "std.error"
+      data.frame(scale = rownames(effects), effects, row.names = NULL)
+    },
+    prespecified = needed(x, "prespecified")
+  ))
+}
+
+# Both tables of markers, with NA in a column that only the other has.
+marker_tests <- function(found) {
+  columns <- union(names(found$predictive), names(found$prognostic))
+  do.call(rbind, lapply(c("predictive", "prognostic"), function(role) {
+    table <- found[[role]]
+    table[setdiff(columns, names(table))] <- NA
+    data.frame(marker = rownames(table), role = role, table[columns], row.names = NULL)
+  }))
 }
 
 #' @rdname tidy.latentia_fit

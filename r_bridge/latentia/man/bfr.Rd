@@ -17,7 +17,7 @@ both have them, and otherwise by position. With a \code{SummarizedExperiment}, e
 columns of its \code{colData}.}
 
 \item{...}{Any option of Python's \code{BFR}, such as \code{n_factors} (an upper bound), \code{prior}, \code{method},
-\code{types} and, for counts, \code{size_factor}; see \code{\link[=options_of]{options_of()}}. \code{assay} chooses among a
+\code{types}, \code{missing} and, for counts, \code{size_factor}; see \code{\link[=options_of]{options_of()}}. \code{assay} chooses among a
 \code{SummarizedExperiment}'s assays.}
 
 \item{random_state}{The seed. By default it is drawn from R's generator, so \code{\link[=set.seed]{set.seed()}} works.}

@@ -14,8 +14,8 @@ cibp(x, arm, control, ..., random_state = new_seed())
 ordered factor is ordinal.}
 
 \item{...}{Any option of Python's \code{GLFM} or \code{CIBP}, such as \code{types = c(stage = "ordinal")},
-\code{prior}, \code{n_sweeps}, \code{n_chains}, and for \code{cibp()} \code{outcome}, \code{event} and \code{exclude}; see
-\code{\link[=options_of]{options_of()}}.}
+\code{missing = 999}, \code{prior}, \code{n_sweeps}, \code{n_chains}, and for \code{cibp()} \code{outcome}, \code{event} and
+\code{exclude}; see \code{\link[=options_of]{options_of()}}.}
 
 \item{random_state}{The seed. By default it is drawn from R's generator, so \code{\link[=set.seed]{set.seed()}} works.}
 

@@ -7,13 +7,13 @@
 \usage{
 \method{plot}{latentia_fit}(x, y = NULL, ...)
 
-\method{plot}{latentia_biomarkers}(x, y = c("predictive", "prognostic"), n = 15, ...)
+\method{plot}{latentia_biomarkers}(x, y = c("predictive", "prognostic", "forest"), n = 15, ...)
 }
 \arguments{
 \item{x}{A fit or result.}
 
 \item{y}{The name of another of its matrices, such as \code{"inclusion"}, \code{"scores"} or
-\code{"membership"}; or \code{"prognostic"} for those markers.}
+\code{"membership"}. For a trial, \code{"prognostic"} for those markers, or \code{"forest"}.}
 
 \item{...}{Not used.}
 
@@ -24,7 +24,7 @@ A ggplot.
 }
 \description{
 A heat map of the loadings, the weights or the effect sizes; for \code{\link[=find_biomarkers]{find_biomarkers()}}, the
-strongest markers with their intervals.
+strongest markers with their intervals, or the forest plot of the prespecified subgroups.
 }
 \examples{
 \dontshow{if (has_latentia()) withAutoprint(\{ # examplesIf}

@@ -2,11 +2,14 @@
 % Please edit documentation in R/tidy.R
 \name{tidy.latentia_fit}
 \alias{tidy.latentia_fit}
+\alias{tidy.latentia_biomarkers}
 \alias{glance.latentia_fit}
 \alias{augment.latentia_fit}
 \title{Tidy a fit into data frames}
 \usage{
 \method{tidy}{latentia_fit}(x, ...)
+
+\method{tidy}{latentia_biomarkers}(x, component = c("markers", "effects", "prespecified"), ...)
 
 \method{glance}{latentia_fit}(x, ...)
 
@@ -16,6 +19,10 @@
 \item{x}{A fit or result.}
 
 \item{...}{For \code{augment()}, the \code{batch} and \code{covariates} of \code{newdata}.}
+
+\item{component}{For \code{\link[=find_biomarkers]{find_biomarkers()}}: the tests of the \code{"markers"}, the treatment's
+\code{"effects"} on each scale, or its effect in the \code{"prespecified"} subgroups. A ratio's
+\code{std.error} is that of its logarithm.}
 
 \item{data}{A data frame of the fitted samples, such as their metadata. By default, the data.}
 

@@ -38,8 +38,17 @@ def call(name: str, arguments: Packed, fit: Packed) -> dict[str, Any]:
             reply["classes"] = [
                 re.sub("(?=[A-Z])", "_", f"latentia{k.__name__}").lower() for k in kinds
             ]
-            reply["error"] = str(error) or type(error).__name__
+            reply["error"] = _in_r(str(error)) or type(error).__name__
     return reply | {"warnings": [str(warning.message) for warning in caught]}
+
+
+def _in_r(message: str) -> str:
+    """R's nearest guess at an empty list, c(), is NULL, which would not settle the matter."""
+    return re.sub(
+        r"missing=\[(.*?)\] \(--missing.*?\)",
+        lambda codes: f"missing = c({codes[1]})" if codes[1] else "missing = numeric(0)",
+        message,
+    )
 
 
 def _run(name: str, arguments: RValue, fit: dict[str, Any] | None) -> RValue:

@@ -14,6 +14,7 @@ from latentia import contracts, testing
 from latentia.api.base import Result
 from latentia.contracts import InputError, LatentiaWarning
 from latentia.contracts.registry import discover
+from latentia_r.session import rules
 
 
 def signature(target: Any) -> inspect.Signature:
@@ -65,4 +66,7 @@ def plugins() -> pd.DataFrame:
     return pd.DataFrame(discover().rows(), columns=["kind", "name", "source", "summary"])
 
 
-_OWN = {"describe": describe, "plugins": plugins}
+_OWN = {
+    own.__name__: own
+    for own in (describe, plugins, rules.gaps, rules.may_mark_censoring, rules.refuse_codes)
+}
