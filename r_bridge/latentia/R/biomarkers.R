@@ -66,7 +66,9 @@ trial_arguments <- function(formula, data, args, subset, env) {
     fail("data must be a data frame, with a row for each patient.")
   }
   # A tibble would lose its row numbers to a subset.
-  if (!is.data.frame(data) || !is.null(subset)) data <- as.data.frame(data)
+  if (!is.data.frame(data) || !is.null(subset)) {
+    data <- as.data.frame(data, optional = !is.matrix(data))
+  }
   rows <- subset_rows(subset, data, env, args[["missing"]])
   args <- if (is.null(formula)) {
     c(list(trial = data), args)

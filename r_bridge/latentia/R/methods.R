@@ -105,7 +105,10 @@ print_effects <- function(effects, digits) {
 print_table <- function(title, table, digits, ...) {
   if (NROW(table)) {
     writeLines(c("", paste0(title, ":")))
-    print(table, digits = digits, ...)
+    # Each number by itself, or one huge interval would give its whole column exponents.
+    numbers <- vapply(table, is.double, NA)
+    table[numbers] <- lapply(table[numbers], vapply, format, "", digits = digits)
+    print(table, ...)
   }
 }
 

@@ -63,6 +63,7 @@ subgroup_forest <- function(found) {
   table$panel <- factor(table$panel, unique(table$panel))
   apart <- ggplot2::position_dodge(0.6, orientation = "y", reverse = TRUE)
   forest(table, table$label, overall$scale, colour = .data$kind, position = apart) +
+    ggplot2::coord_cartesian(xlim = readable_range(table, is_ratio(overall$scale))) +
     ggplot2::geom_vline(xintercept = overall$estimate, linetype = "dashed", na.rm = TRUE) +
     ggplot2::facet_grid(rows = ggplot2::vars(.data$panel), scales = "free_y", space = "free_y") +
     ggplot2::scale_colour_manual(NULL, values = c(raw = "black", shrunken = "#2166ac")) +
@@ -72,6 +73,16 @@ subgroup_forest <- function(found) {
       legend.position = "bottom", strip.text.y = ggplot2::element_text(angle = 0, hjust = 0)
     )
 }
+
+# A tiny subgroup's interval would squeeze all others to points, so it runs off the plot instead.
+readable_range <- function(table, ratio) {
+  ends <- as.matrix(table[c("conf.low", "conf.high")])
+  width <- if (ratio) log(ends[, 2] / ends[, 1]) else ends[, 2] - ends[, 1]
+  shown <- which(width <= 5 * stats::median(width, na.rm = TRUE))
+  if (length(shown)) range(ends[shown, ], as.numeric(ratio))
+}
+
+is_ratio <- function(scale) any(grepl("\\bratio", scale))
 
 #' @export
 plot.latentia_survival <- function(x, ...) {
@@ -89,11 +100,11 @@ plot.latentia_choice <- function(x, ...) {
 
 forest <- function(table, labels, scale, ..., position = "identity") {
   table$label <- factor(labels, rev(unique(labels)))
-  ratio <- any(grepl("\\bratio", scale))
+  ratio <- is_ratio(scale)
   ggplot2::ggplot(table, ggplot2::aes(.data$estimate, .data$label, ...)) +
     ggplot2::geom_vline(xintercept = as.numeric(ratio), colour = "grey60") +
     ggplot2::geom_pointrange(ggplot2::aes(xmin = .data$conf.low, xmax = .data$conf.high),
-      position = position, na.rm = TRUE
+      position = position, size = 0.3, na.rm = TRUE
     ) +
     ggplot2::scale_x_continuous(scale, transform = if (ratio) "log10" else "identity") +
     ggplot2::labs(y = NULL)

@@ -66,6 +66,7 @@ take_rows <- function(table, rows) {
 # The same table or matrix, with NA for the codes that the option `missing` declares.
 with_gaps <- function(table, missing) {
   if (length(missing) && all(dim(table) > 0)) {
+    if (!is.data.frame(table)) table <- as.matrix(table)
     gaps <- invoke("gaps", list(as.data.frame(table), missing = missing))
     if (is.matrix(table)) {
       table[gaps] <- NA

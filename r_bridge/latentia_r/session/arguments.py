@@ -1,6 +1,7 @@
 """Read R's arguments as an R user means them."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, get_origin
 
 import numpy as np
@@ -42,6 +43,8 @@ class FromR(Converter):
         if name == "missing" and value.type != "list" and value.attribute("names"):
             by_column = self.vector_from_r(value).groupby(level=0)  # c(age = 999, age = -99)
             return {column: list(map(as_whole, codes)) for column, codes in by_column}
+        if name in ("subgroups", "treated"):  # as a dict, c(age = "age > 65") would mean "age"
+            value = replace(value, attributes=value.attributes | {"names": RValue("NULL")})
         option = self.from_r(value)
         if name in ("X", "trial", "batch") and isinstance(option, np.ndarray):
             option = pd.DataFrame(option, self.numbered(len(option)), copy=False)

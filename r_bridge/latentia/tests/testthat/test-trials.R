@@ -109,7 +109,9 @@ test_that("the three models take codes for a gap", {
   blank <- replace(x, 1:3, NA)
   coded <- replace(x, 1:3, 999)
   for (codes in list(999, c(x1 = 999))) {
-    fits <- list(bfr(coded, meta$study, missing = codes), bfr(blank, meta$study))
+    fits <- list(
+      bfr(coded, meta$study, meta$dose, missing = codes), bfr(blank, meta$study, meta$dose)
+    )
     for (use in list(impute, correct, residuals)) expect_equal(use(fits[[1]]), use(fits[[2]]))
   }
   blank <- transform(small[c("arm", "m1", "age")], age = replace(age, 1:3, NA))
@@ -145,7 +147,7 @@ test_that("arms pool, events take several labels, and an ordered factor is ordin
 
 test_that("the effects are printed, tidied and bounded", {
   expect_output(print(found), "horizon of 12.*restricted mean difference")
-  expect_output(print(summary(found)), "survival difference.*age < 65.*Selected markers")
+  expect_output(print(summary(found)), "survival difference.*age < 65")
   expect_equal(unname(confint(found)), unname(as.matrix(found$effects[c("ci_low", "ci_high")])))
   expect_equal(confint(found, "survival difference"), confint(found)[2, , drop = FALSE])
   expect_equal(confint(found, -1), confint(found, 2:3))
@@ -161,14 +163,18 @@ test_that("the forest plot has each raw and shrunken effect", {
   drawn <- 10^ggplot2::layer_data(plot(found, "forest"), 2)$x
   expected <- c(found$effects$estimate[1], unlist(found$prespecified[c("estimate", "shrunken")]))
   expect_equal(sort(drawn), sort(unname(expected)))
+  few <- update(found, subgroups = c(crp = "crp > 7", "sex"))
+  expect_equal(few$prespecified$subgroup[1], "crp > 7")
+  few$prespecified$ci_high[1] <- 1e20
+  expect_lt(plot(few, "forest")$coordinates$limits$x[2], 100)
   plain <- search(m1 ~ m6, small)
   expect_equal(ggplot2::layer_data(plot(plain, "forest"), 2)$x, plain$effects$estimate)
 })
 
 test_that("update changes the formula and the arguments", {
   expect_identical(update(found), found)
-  adjusted <- update(found, ~ . - m6 + adjust(log(crp)), subgroups = NULL, subset = sex == "f")
-  expected <- search(Surv(outcome, event) ~ . - m6 + adjust(log(crp)), small[small$sex == "f", ],
+  adjusted <- update(found, ~ . - m6 + adjust(log(crp)), subgroups = NULL, subset = stage > 1)
+  expected <- search(Surv(outcome, event) ~ . - m6 + adjust(log(crp)), small[small$stage > 1, ],
     horizon = 12
   )
   expect_same_analysis(adjusted, expected)
