@@ -1,6 +1,5 @@
 """What `find_biomarkers` and the C-IBP find, with default settings, where there is something."""
 
-import warnings
 from collections import Counter
 from functools import partial
 
@@ -98,31 +97,6 @@ def benchtm(sheet: Sheet) -> None:
         f"recall {ours:.3f} over {baseline:.3f}, in {len(table)} alternatives",
         ours / baseline,
         least=0.8,
-    )
-
-
-def _subgroup_errors(seed: int) -> dict:
-    warnings.simplefilter("ignore", lt.LatentiaWarning)
-    truth = lt.simulate_trial(predictive=1.0, random_state=seed)
-    found = lt.find_biomarkers(truth.table, **cases.ROLES, n_jobs=1, random_state=seed)
-    if found.subgroups.empty or (row := found.subgroups.iloc[0])["source"] not in found.membership:
-        return {}
-    actual = 0.3 + truth.modules[found.membership[row["source"]] > 0.5, 1].mean()
-    covered = float(row["ci_low"] <= actual <= row["ci_high"])
-    return {
-        "uncorrected": row["uncorrected"] - actual,
-        "corrected": row["estimate"] - actual,
-        "covered": covered,
-    }
-
-
-def subgroups(sheet: Sheet) -> None:
-    """The effect reported for a selected feature's holders, less their true effect, in σ."""
-    results = cases.replicate(sheet, 200, _subgroup_errors).dropna()
-    for name in ("uncorrected", "corrected"):
-        sheet.show(f"bias, {name} ({cases.with_error(results[name])})", results[name].mean())
-    sheet.check(
-        f"95% intervals cover ({len(results)} trials)", results["covered"].mean(), least=0.9
     )
 
 

@@ -91,3 +91,13 @@ def test_a_variable_that_only_predicts_the_times_well_is_not_refused(cohort):
     for seed, (_, x) in enumerate(truth.X.iloc[:, :10].items()):
         time = np.exp(x / x.std() + np.random.default_rng(seed).normal(0, 0.4, len(x)))
         assert model.survival(time.to_numpy(), np.ones(len(x)), n_repeats=1).concordance > 0.45
+
+
+def test_a_renamed_outcome_that_is_nearly_all_ties_is_refused(studies):
+    time = pd.Series(60.0, studies.X.index).mask(np.arange(90) % 45 == 7, 12.5)
+    time.iloc[30] = 3.5
+    event = pd.Series(True, time.index)
+    model = lt.BFR().fit(studies.X.assign(follow_up=time / 12))
+    with pytest.raises(lt.InputError, match="'follow_up' helped to shape"):
+        model.survival(time, event)
+    assert model.survival(time.sample(frac=1, random_state=0).to_numpy(), event).factors.size

@@ -42,7 +42,34 @@ def confounded_where_measured():
     bfr(X.assign(x1=X["x1"].mask(batch == "c")), batch=batch, covariates=dose)
 
 
+def trial(**changes):
+    """Keywords that name a column set it, and the others are roles."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"arm": [0, 1] * 100, "y": rng.normal(size=200), "x": rng.normal(size=200)}
+    )
+    roles = {
+        name: changes.pop(name) for name in ("cluster", "event", "event_value") if name in changes
+    }
+    table = table.assign(**changes)
+    outcome = "days" if "days" in table else "y"
+    lt.find_biomarkers(table, arm="arm", control=0, outcome=outcome, **roles)
+
+
+ROWS = np.arange(200)
 FAULTS = {
+    "refuse_missing_codes": lambda: trial(x=pd.col("x").mask(ROWS < 9, 999)),
+    "refuse_unexplained_events": lambda: trial(days=ROWS, e=ROWS % 3, event="e", event_value=1),
+    "refuse_small_arms": lambda: trial(arm=(ROWS < 3) * 1),
+    "refuse_few_clusters": lambda: trial(site=ROWS % 4, cluster="site"),
+    "refuse_dependent_rows": lambda: trial(site=ROWS % 20),
+    "refuse_unequal_allocation": lambda: trial(
+        late=ROWS >= 100,
+        arm=(ROWS % np.where(ROWS < 100, 2, 10) > 0) * 1,
+        y=pd.col("y") + ROWS // 100,
+    ),
+    "refuse_baseline_of_outcome": lambda: trial(x=pd.col("y") + pd.col("x") / 5),
+    "refuse_time_without_event": lambda: trial(days=ROWS, died=ROWS % 3 > 0),
     "refuse_similar_spellings": lambda: column(["drug", "Drug", "none"] * 5),
     "refuse_mostly_numeric": lambda: column(["1", "2", "3", "<0.5"] * 5),
     "refuse_numbers_with_units": lambda: column([f"{i} mg" for i in range(12)] * 3),
@@ -83,6 +110,11 @@ def published_data():
         table, design = data.data.iloc[:, 1:], {"batch": data.target}
         design["covariates"] = data.data.iloc[:, :1]
         bfr(table, **design).transform(table, **design)
+    # None of these is a trial, so the arms are dealt out here.
+    voters = anes96.load_pandas().data[["TVnews", "age", "educ", "income", "vote"]]
+    voters["arm"] = np.random.default_rng(0).integers(2, size=len(voters))
+    for roles in ({"outcome": "vote", "event_value": 1}, {"outcome": "TVnews", "cluster": "age"}):
+        lt.find_biomarkers(voters, arm="arm", control=0, **roles)
 
 
 def test_no_check_fires_on_published_data():

@@ -49,7 +49,8 @@ def test_decimals_dictionaries_and_long_integers(tmp_path, suffix, opener):
     ]
 
 
-@pytest.mark.parametrize(("option", "message"), [("sheet", "no sheets"), ("encoding", "UTF-8")])
-def test_an_option_that_cannot_apply_is_refused(tmp_path, option, message):
-    with pytest.raises(lt.InputError, match=message):
-        lt.read_table(write(tmp_path / "x.feather", pa.ipc.new_file), **{option: "latin1"})
+def test_a_sheet_is_refused_and_an_encoding_has_nothing_to_change(tmp_path):
+    path = write(tmp_path / "x.feather", pa.ipc.new_file)
+    with pytest.raises(lt.InputError, match="no sheets"):
+        lt.read_table(path, sheet="data")
+    assert lt.read_table(path, encoding="latin1").equals(lt.read_table(path))

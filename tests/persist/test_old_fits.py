@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import subprocess
 import sys
 from io import BytesIO
@@ -32,6 +33,14 @@ def content_of(path):
     return read_archive(path, lambda kind, name, _: resolve(kind, name))[1]
 
 
+def with_warning(summary):
+    """A summary that a release gave, with the line that says to refit."""
+    first, second, rest = summary.split("\n", 2)
+    return re.compile(
+        rf"{re.escape(f'{first}\n{second}')}\n.* may be wrong.*Refit it.\n{re.escape(rest)}"
+    )
+
+
 def assert_as_recorded(found, recorded, where):
     """To rounding, which for draws is that of single precision. New attributes may appear."""
     if isinstance(recorded, dict):
@@ -43,6 +52,8 @@ def assert_as_recorded(found, recorded, where):
     elif isinstance(recorded, float):
         tolerance = 1e-5 if "interval" in where or "to_arviz" in where else 1e-7
         assert found == pytest.approx(recorded, rel=tolerance, abs=tolerance, nan_ok=True), where
+    elif isinstance(recorded, re.Pattern):
+        assert recorded.fullmatch(found), where
     else:
         assert found == recorded, where
 
@@ -52,6 +63,8 @@ def test_it_has_the_same_attributes_and_predictions_even_when_saved_again(name):
     fit, samples = lt.load(RELEASED / f"{name}.latentia"), read_inputs(RELEASED)[0]
     recorded = json.loads(gzip.decompress((RELEASED / f"{name}.json.gz").read_bytes()))
     found = outputs(name, fit, samples)
+    if name == "biomarkers":  # its survival difference has since been found wrong
+        recorded["summary"] = with_warning(recorded["summary"])
     assert_as_recorded(found, recorded, name)
     assert json.dumps(outputs(name, saved_again(fit), samples)) == json.dumps(found)
 
@@ -60,6 +73,15 @@ def test_it_has_the_same_attributes_and_predictions_even_when_saved_again(name):
 def test_it_can_be_reported(name, tmp_path):
     lt.load(RELEASED / f"{name}.latentia").report(tmp_path / "report.html")
     assert "data:image" in (tmp_path / "report.html").read_text()
+
+
+def test_an_old_trial_marks_its_absolute_effect_and_asks_for_a_refit(tmp_path):
+    fit = saved_again(lt.load(RELEASED / "biomarkers.latentia"))
+    fit.report(tmp_path / "report.html")
+    assert "it may be wrong. Refit the trial" in (tmp_path / "report.html").read_text()
+    for ask in (lambda: fit.effects, lambda: fit.prespecified, lambda: fit.plot("forest")):
+        with pytest.raises(lt.InputError, match="Refit it"):
+            ask()
 
 
 def test_every_kind_of_result_has_a_fixture():
@@ -79,7 +101,9 @@ def test_an_early_file_still_predicts(kind):
 @pytest.mark.parametrize("kind", ["glfm", "cibp", "comparison", "biomarkers", "choice", "survival"])
 def test_every_other_early_file_still_opens(kind, tmp_path):
     result = saved_again(lt.load(EARLY / f"{kind}.latentia"))
-    assert result.summary() == json.loads((EARLY / "summaries.json").read_text())[kind]
+    recorded = json.loads((EARLY / "summaries.json").read_text())[kind]
+    recorded = with_warning(recorded) if kind == "biomarkers" else recorded
+    assert_as_recorded(result.summary(), recorded, kind)
     result.report(tmp_path / "report.html")
 
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.stats.multitest import multipletests
 
 from latentia.contracts import Cells, Outcome
@@ -190,3 +191,22 @@ def test_cox_on_many_rows_does_not_chase_rounding():
     coef, _ = plugin.maximise(lambda *given: calls.append(1) or family(*given), design[None])
     assert coef[0] == pytest.approx([0, 0, -1], abs=0.03)
     assert len(calls) < 10
+
+
+def test_proportional_odds():
+    y, _, _, x, fit = regression("ordinal")
+    expected = OrderedModel(y, x[:, 1:], distr="logit").fit(method="newton", disp=0)
+    found = fit.estimate[0, 0], fit.standard_error[0, 0]
+    assert_allclose(found, [expected.params[3], expected.bse[3]], 1e-4)
+    assert stats.norm.isf(fit.p_value[0] / 2) == pytest.approx(abs(expected.tvalues[3]), abs=0.2)
+
+
+@pytest.mark.parametrize("name", ["logistic", "cox", "ordinal"])
+def test_an_effects_error_is_near_the_jackknifes_under_a_wrong_model(name):
+    y, censored, stratum, x, _ = regression(name)
+    plugin, x = resolve("test", name), x[:, [0, 3, 1]]
+    outcome = Outcome(y, censored, x[:, -1].astype(int), stratum)
+    others = ~np.eye(200, dtype=bool)
+    without = [plugin.effect(outcome.subset(rows), x[rows]).estimate for rows in others]
+    jackknife = np.std(without) * np.sqrt(199)
+    assert plugin.effect(outcome, x).standard_error == pytest.approx(jackknife, rel=0.04)

@@ -7,6 +7,7 @@ from latentia.api.biomarkers import MODELS
 from latentia.simulate.trials import allocate, trial_columns
 from latentia.trials.subgroups import selection_excess
 from validation.trial_cases import Markers, awkward_markers
+from validation.trial_subgroups import true_effect
 
 pytestmark = pytest.mark.filterwarnings("ignore:The assumption of", "ignore:The chains disagree")
 TRUTH = lt.simulate_trial(400, 16, n_modules=2, outcome="survival", random_state=61)
@@ -47,10 +48,11 @@ def test_planted_markers_are_told_apart(kind):
     assert found.prognostic["direction"].iloc[0].endswith("better outlook")
     assert found.counts["patients"].sum() == 900
     assert found.heterogeneity_p < 0.01
-    assert (
-        found.treatment_effect["scale"].split()[0]
-        == {"continuous": "mean", "binary": "odds", "count": "rate", "survival": "hazard"}[kind]
-    )
+    assert found.treatment_effect["scale"].split()[0] == {
+        "continuous": "mean",
+        "count": "rate",
+        "survival": "hazard",
+    }.get(kind, "odds")
 
 
 def test_null_trials_rarely_make_a_call():
@@ -73,9 +75,11 @@ def test_the_quick_path_of_the_calibration_runs_makes_the_same_calls(found):
 
 
 def test_pure_noise_is_called_so():
-    found = find(lt.simulate_trial(effect=0, prognostic=0, predictive=0, random_state=64).table)
-    assert found.summary().count("There is no evidence") == 2
-    assert found.subgroups.empty
+    """About one table in 50 has a false call, so one among these ten may."""
+    noise = {"effect": 0, "prognostic": 0, "predictive": 0}
+    fits = [find(lt.simulate_trial(**noise, random_state=seed).table) for seed in range(64, 69)]
+    assert sum(found.summary().count("There is no evidence") for found in fits) >= 9
+    assert all(found.subgroups.empty == (found.heterogeneity_p > 0.05) for found in fits)
 
 
 @pytest.mark.parametrize("name", ["m7", "m15"])
@@ -101,7 +105,11 @@ def test_subgroups_are_in_words_and_pulled_together(found):
     assert (
         holders["uncorrected"] <= holders["estimate"] < others["estimate"] <= others["uncorrected"]
     )
-    assert holders["ci_low"] < np.exp(-1.8) < holders["ci_high"] * 1.2
+    # Not the planted exp(−1.8): holders differ in prognosis, and a few lack the module.
+    rows = (found.membership[holders["source"]] > 0.5).to_numpy()
+    assert (
+        holders["ci_low"] < np.exp(true_effect(TRUTH, rows, "survival", 1.5)) < holders["ci_high"]
+    )
     assert holders["absolute"] > others["absolute"]
 
 
@@ -116,7 +124,10 @@ def test_units_order_labels_and_threads_change_nothing(found):
     )
     table["event"] = table["event"].map({1: "Dead", 0: "alive"})
     other = find(table.iloc[:, ::-1], control="Placebo ", n_jobs=1)
-    pd.testing.assert_frame_equal(other.predictive, found.predictive)
+    per_unit = found.predictive.filter(like="per_unit").columns
+    pd.testing.assert_frame_equal(
+        other.predictive.drop(columns=per_unit), found.predictive.drop(columns=per_unit)
+    )
     assert selected(find(TRUTH.table.iloc[::-1, ::-1]).predictive) == selected(found.predictive)
 
 

@@ -47,7 +47,8 @@ class Regression(OutcomeModel):
     dispersed = False
     """The noise has a size of its own, which the mean does not fix."""
     least_dispersion = 0.0
-    """A floor on the estimated ratio of the squared residuals to what the model expects."""
+    """A floor on the ratio of an arm's squared residuals to what the model expects. It applies to
+    interactions, whose variance rests on the smaller arm."""
 
     @abstractmethod
     def family(self, outcome: Outcome, shared: Array) -> Family: ...
@@ -109,7 +110,8 @@ class Regression(OutcomeModel):
         if own.shape[2]:
             x = _beside(x, own)
             coef, null = self.maximise(family, x, coef)
-        p_value = _score_test(outcome, x, term, null, self.ratio, self.least_dispersion)
+        least_dispersion = self.least_dispersion if own.shape[2] else 0.0
+        p_value = _score_test(outcome, x, term, null, self.ratio, least_dispersion)
 
         strong = p_value < _STRONG
         fitted = strong | estimates

@@ -16,7 +16,7 @@ from latentia.trials.markers import Marker
 SHRUNKEN_ENDS = "shrunken", "shrunken_low", "shrunken_high"
 _COLUMNS = ["source", "subgroup", "patients", "events", *ENDS, *SHRUNKEN_ENDS, "interaction_p"]
 _COLUMNS += ["scale", *ABSOLUTE_ENDS, "absolute_scale"]
-_SPREADS = np.linspace(0, 4, 81)[1:] - 0.025  # in units of the prior's scale
+_SPREADS = np.geomspace(0.01, 100, 80)  # in units of the prior's scale
 
 
 def prespecified_table(
@@ -53,20 +53,20 @@ def _interaction_p(estimator: EffectEstimator, partition: Partition) -> float:
 
 
 def _prior_scale(estimator: EffectEstimator, overall: Effect) -> float:
-    """A quarter of the error that one patient or event alone would give.
+    """An eighth of the error that one patient or event alone would give.
 
-    That is about 0.5 for a log hazard ratio, and half a deviation for a mean difference.
+    That is about 0.25 for a log hazard ratio, and 0.25 deviations for a mean difference.
     """
     outcome = estimator.design.outcome
     units = (~outcome.censored).sum() if outcome.cluster is None else outcome.cluster.max() + 1
-    return float(overall.error * np.sqrt(units) / 4)
+    return float(overall.error * np.sqrt(units) / 8)
 
 
 def shrink(effects: list[Effect], overall: Effect, scale: float) -> Array:
     """(subgroups, 3): each one's posterior mean and 95% interval, drawn toward the overall effect.
 
-    True effects are normal around the overall one, with a deviation τ that is half-normal with
-    this scale. τ is integrated out on a grid.
+    True effects are normal around the overall one, with a deviation τ that is half-Cauchy with
+    this scale, so that a large difference survives. τ is integrated out on a grid of logarithms.
     """
     gap = np.array([effect.coefficient for effect in effects]) - overall.coefficient
     variance = np.array([effect.error for effect in effects]) ** 2
@@ -78,7 +78,7 @@ def shrink(effects: list[Effect], overall: Effect, scale: float) -> Array:
     total = precision.sum(axis=1, keepdims=True)
     departure = gap - (precision * gap).sum(axis=1, keepdims=True) / total
     log_posterior = (np.log(precision) - precision * departure**2).sum(axis=1) / 2
-    log_posterior -= (np.log(total[:, 0]) + _SPREADS**2) / 2
+    log_posterior += np.log(_SPREADS / (1 + _SPREADS**2)) - np.log(total[:, 0]) / 2
     weights = np.exp(log_posterior - log_posterior.max())
     kept = between * precision  # the share of its own departure that a subgroup keeps
     mean = np.average(kept * gap, axis=0, weights=weights)

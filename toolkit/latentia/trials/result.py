@@ -48,7 +48,7 @@ class Findings:
     @property
     def has_wrong_absolute_effects(self) -> bool:
         """An old fit applied the relative effect to the controls' average, which can be far off."""
-        adjusted = self.columns["role"].isin(["adjust", "strata"]).any()
+        adjusted = bool(self.columns["role"].isin(["adjust", "strata"]).any())
         kind = self.response.kind
         return self.effects is None and (kind == "survival" or (adjusted and kind == "binary"))
 
