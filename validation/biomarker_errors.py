@@ -54,7 +54,7 @@ def _calls_on_a_table(n: int, awkward: bool, only: Collection[str] | None, seed:
         if awkward
         else lt.simulate_trial(n, random_state=rng).table.iloc[:, 2:]
     )
-    markers = cases.Markers(table, seed)
+    markers = cases.Markers(table)
     return [
         {
             key: len(markers.calls(trial, kind, route)[0]) > 0
@@ -105,7 +105,7 @@ def _clustered_nulls(seed: int) -> dict[str, float]:
         cluster = np.repeat(range(count), rng.integers(*sizes, count))
         own: Array = rng.standard_normal((len(cluster), 10)) * (name == "24 clusters")
         x = rng.standard_normal((count, 10))[cluster] + own * np.linspace(0, 3, 10)
-        markers = cases.Markers(pd.DataFrame(x), seed, features=False)
+        markers = cases.Markers(pd.DataFrame(x))
         treated, shared = allocate(count, 1, rng)[cluster], rng.normal(0, 0.7, count)[cluster]
         for kind in ("continuous", "binary", "survival"):
             trial = trial_columns(treated, shared + 0.5 * treated, kind, rng).assign(
@@ -131,7 +131,7 @@ def shuffled_arms(sheet: Sheet) -> None:
     for name, roles in cases.REAL.items():
         table = lt.read_table(sheet.options.data / f"{name}.csv")
         markers = cases.Markers(
-            table.drop(columns=["arm", "died", roles["outcome"], *roles["exclude"]]), 0
+            table.drop(columns=["arm", "died", roles["outcome"], *roles["exclude"]])
         )
         outcome = pd.DataFrame({"outcome": table[roles["outcome"]], "event": table["died"]})
 

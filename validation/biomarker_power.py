@@ -29,7 +29,7 @@ def _recalls(
 def _module_trials(seed: int) -> dict:
     rng = np.random.default_rng(seed)
     truth = lt.simulate_trial(random_state=rng)
-    markers = cases.Markers(truth.table.iloc[:, 2:], seed)
+    markers = cases.Markers(truth.table.iloc[:, 2:])
     treated = allocate(180, 2, rng)
     found = {}
     for name, modifier, causes in (
@@ -39,13 +39,32 @@ def _module_trials(seed: int) -> dict:
     ):
         trial = trial_columns(treated, truth.modules[:, 0] + treated * modifier, "continuous", rng)
         found |= _recalls(markers, trial, "continuous", causes, name)
+    crossover = 0.6 * truth.table["m40"].to_numpy() * (treated - treated.mean())
+    trial = trial_columns(treated, truth.modules[:, 0] + crossover, "continuous", rng)
+    found |= _recalls(markers, trial, "continuous", ["m40"], "lone, no main effect")
+
+    table, factors = cases.graded_markers(180, rng)
+    markers = cases.Markers(table)
+    for name, arm in (("graded", treated), ("graded, no main effect", treated - treated.mean())):
+        signal = factors[:, 0] + arm * cases.graded_benefit(factors)
+        trial = trial_columns(treated, signal, "continuous", rng)
+        found |= _recalls(markers, trial, "continuous", truth.predictive, name)
     return found
 
 
 def modules(sheet: Sheet) -> None:
-    """180 patients at 2:1 and 60 markers. A module adds 1.0 or 1.5 σ, or a lone marker 0.6 σ."""
+    """180 patients at 2:1 and 60 markers, in 600 trials. An on/off module adds 1.0 or 1.5 σ under
+    treatment, or a graded module or a lone marker 0.6 σ a deviation. With no main effect, the
+    slopes in the two arms cancel."""
     results = cases.replicate(sheet, 600, _module_trials)
-    for name, least, times in (("1.0", 0.30, 2), ("1.5", 0.68, 2), ("lone", 0, 0.8)):
+    for name, least, times in (
+        ("1.0", 0.30, 2),
+        ("1.5", 0.80, 2),
+        ("graded", 0.55, 2),
+        ("graded, no main effect", 0, 2),
+        ("lone", 0, 0.95),
+        ("lone, no main effect", 0, 0.8),
+    ):
         ours, false = results[name, "predictive"], results[name, "predictive false"]
         baseline = max(results[name, route].mean() for route in _ROUTES[1:])
         sheet.check(f"{name}: recall ({cases.with_error(ours)})", ours.mean(), least=least)
@@ -64,7 +83,7 @@ def modules(sheet: Sheet) -> None:
 def _benchtm_trials(covariates: pd.DataFrame, scenarios: pd.DataFrame, seed: int) -> dict:
     rng = np.random.default_rng(seed)
     x = covariates.sample(500, random_state=rng).reset_index(drop=True)
-    markers, found = cases.Markers(x, seed), {}
+    markers, found = cases.Markers(x), {}
     for scenario in scenarios.itertuples():
         trial, causes = cases.benchtm_trial(x, scenario, rng)
         if scenario.b1_rel:
@@ -96,8 +115,9 @@ def benchtm(sheet: Sheet) -> None:
     sheet.check(
         f"recall {ours:.3f} over {baseline:.3f}, in {len(table)} alternatives",
         ours / baseline,
-        least=0.8,
+        least=1,
     )
+    sheet.show("the lowest such ratio", f"{(table[:, 0] / table[:, 1:].max(axis=1)).min():.2f}")
 
 
 def planted_trial(seed: int) -> tuple[pd.DataFrame, np.ndarray]:

@@ -50,7 +50,8 @@ regression <- function(model, y, event, arm, stratum, shared, own, term) {
   # The score test of docs/biomarker-method.md, from R's fit under the null.
   fresh <- term - adjusting %*% coef(lm(term ~ adjusting - 1, weights = weight))
   score <- crossprod(fresh, slope)
-  by_arm <- weight * ave(slope^2, arm) / ave(weight, arm)
+  least <- if (model == "cox" && ncol(own) > 0) 1 else 0
+  by_arm <- weight * pmax(ave(slope^2, arm) / ave(weight, arm), least)
   statistic <- min(sapply(list(slope^2, by_arm), function(variance) {
     crossprod(score, solve(crossprod(fresh, fresh * variance), score))
   }))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +11,12 @@ from joblib import Parallel, delayed
 from scipy.special import expit, ndtr
 
 import latentia as lt
-from latentia.api.biomarkers import MODELS, N_CHAINS, N_SWEEPS
+from latentia.api.biomarkers import MODELS
 from latentia.contracts import Array, Outcome
 from latentia.contracts.registry import resolve
 from latentia.numerics.multiplicity import benjamini_hochberg
-from latentia.sampling.jobs import Schedule
 from latentia.trials.design import TrialDesign
 from latentia.trials.markers import code_markers
-from latentia.trials.modules import learn_modules
 from latentia.trials.search import Baseline, Search
 from validation.checks import Sheet, seeds
 
@@ -31,12 +28,8 @@ ROLES = {"arm": "arm", "control": "placebo", "outcome": "outcome"}
 class Markers:
     """The steps of `find_biomarkers`, with its outcome-blind features learned only once."""
 
-    def __init__(self, table: pd.DataFrame, seed: int, features: bool = True) -> None:
-        prior, schedule = resolve("prior", "gaussian"), Schedule(N_SWEEPS, N_CHAINS, 1)
-        learn = partial(learn_modules, prior=prior, schedule=schedule, seed=seed)
-        self.baseline = Baseline.learn(
-            code_markers(table, {})[0], len(table), learn if features else lambda *_: []
-        )
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.baseline = Baseline.learn(code_markers(table, {})[0], len(table))
         self.markers = self.baseline.markers
         self.names = pd.Index([marker.name for marker in self.markers])
 
@@ -83,6 +76,17 @@ def check_rate(sheet: Sheet, what: str, values: pd.Series) -> None:
     """At most the nominal rate, within three Monte Carlo errors, as there are many scenarios."""
     allowed = FDR + 3 * np.sqrt(FDR * (1 - FDR) / len(values))
     sheet.check(f"{what} ({with_error(values)})", values.mean(), most=allowed)
+
+
+def graded_markers(n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Array]:
+    """60 markers, and the four factors that five each follow with a loading of 0.75."""
+    factors, x = rng.standard_normal((n, 4)), rng.standard_normal((n, 60))
+    x[:, :20] = 0.75 * factors.repeat(5, axis=1) + np.sqrt(1 - 0.75**2) * x[:, :20]
+    return pd.DataFrame(x, columns=[f"m{j + 1}" for j in range(60)]), factors
+
+
+def graded_benefit(factors: Array) -> Array:
+    return 0.3 + 0.6 * factors[:, 1]
 
 
 def awkward_markers(n: int, rng: np.random.Generator) -> pd.DataFrame:

@@ -21,7 +21,7 @@ def _on_a_table(
     """Markers in `both` act in both arms, and the others only under treatment."""
     rng = np.random.default_rng(seed)
     table = lt.simulate_trial(160, 60, random_state=rng).table.iloc[:, -width:]
-    markers, table, rows = cases.Markers(table, seed), (table - table.mean()) / table.std(), []
+    markers, table, rows = cases.Markers(table), (table - table.mean()) / table.std(), []
 
     def score(names: list[str]) -> np.ndarray:
         total = table[names].sum(axis=1).to_numpy()

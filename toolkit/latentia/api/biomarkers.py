@@ -1,6 +1,6 @@
 """Find prognostic and predictive biomarkers in a randomised trial."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -8,14 +8,13 @@ import pandas as pd
 from latentia.api.arguments import fresh_seed, one_of, plain_values, positive_number, proportion
 from latentia.api.base import Plots, Result, part
 from latentia.api.cibp import CIBP
-from latentia.api.schedule import scheduled
+from latentia.api.schedule import read_jobs
 from latentia.contracts import OutcomeModel, PluginError
+from latentia.contracts.limits import require_memory
 from latentia.contracts.registry import resolve
 from latentia.encoding.schema import read_choices
-from latentia.glfm.chains import check_size
 from latentia.io.frames import as_list, as_table, names_in
 from latentia.trials.analysis import analyse
-from latentia.trials.modules import learn_modules
 from latentia.trials.result import Findings
 from latentia.trials.study import Roles, read_study
 
@@ -29,8 +28,7 @@ MODELS = {
     "ordinal": "ordinal",
     "survival": "cox",
 }
-N_SWEEPS, N_CHAINS = 400, 2
-_LEAST_SWEEPS, _MANY_PATIENTS = 100, 1000  # more patients pin the weights down in fewer draws
+_TABLE_COPIES = 16  # about how many are alive at once
 
 
 class Biomarkers(Result):
@@ -64,9 +62,8 @@ class Biomarkers(Result):
         found: Findings = self._fitted.result
         params = self._fitted.params
         types = {name: kind for name, kind in params["types"].items() if name in found.table}
-        model = CIBP(
-            types, missing=[], n_jobs=params["n_jobs"], random_state=params["random_state"]
-        )
+        sampling = {name: params.get(name) for name in ("n_jobs", "random_state", "progress")}
+        model = CIBP(types, missing=[], **sampling)
         return model.fit(
             found.table,
             arm=found.arms.column,
@@ -157,7 +154,7 @@ def find_biomarkers(
     fdr : float
         The false discovery rate, for each of the two tables of markers.
     n_jobs, random_state, progress
-        As for `GLFM`.
+        For the C-IBP in `model`, as for `GLFM`. Nothing else draws a random number.
 
     Returns
     -------
@@ -185,20 +182,16 @@ def find_biomarkers(
     better = one_of("higher_is_better", higher_is_better, (None, True, False))
     horizon = None if horizon is None else positive_number("horizon", horizon)
     chosen = None if model is None else _outcome_model(model, given)
-    n_sweeps = max(N_SWEEPS * _MANY_PATIENTS // max(len(table), _MANY_PATIENTS), _LEAST_SWEEPS)
-    with scheduled(n_sweeps, N_CHAINS, n_jobs, progress) as schedule:
-        check_size(table.shape, schedule)
-        study = read_study(table, given, chosen.outcome if chosen else None)
-        chosen = chosen or _outcome_model(MODELS[study.response.kind], given)
-        better = True if better is None and study.response.kind == "survival" else better
-        learn = partial(
-            learn_modules, prior=resolve("prior", "gaussian"), schedule=schedule, seed=seed
-        )
-        options: dict[str, Any] = {"horizon": horizon, "higher_is_better": better, "fdr": fdr}
-        findings, notes = analyse(study, given, chosen, learn, **options)
+    n_jobs = read_jobs(n_jobs)
+    require_memory(8 * _TABLE_COPIES * table.size, "This trial", "Name fewer markers.")
+    study = read_study(table, given, chosen.outcome if chosen else None)
+    chosen = chosen or _outcome_model(MODELS[study.response.kind], given)
+    better = True if better is None and study.response.kind == "survival" else better
+    options: dict[str, Any] = {"horizon": horizon, "higher_is_better": better, "fdr": fdr}
+    findings, notes = analyse(study, given, chosen, **options)
     params = vars(given) | options | {"treated": plain_values(treated), "model": chosen.name}
     result = Biomarkers()._store(
-        findings, [chosen], notes, **params, n_jobs=n_jobs, random_state=seed
+        findings, [chosen], notes, **params, n_jobs=n_jobs, random_state=seed, progress=progress
     )
     return result._announce()
 

@@ -11,9 +11,10 @@ from latentia.encoding.checks.trial import refuse_baseline_of_outcome, refuse_un
 from latentia.encoding.column_types import PATIENT_NAME
 from latentia.trials.baseline import COPIES, check_baseline
 from latentia.trials.effects import EffectEstimator
+from latentia.trials.modules import memberships
 from latentia.trials.prespecified import prespecified_table
 from latentia.trials.result import Findings, p_text
-from latentia.trials.search import Baseline, LearnModules, Search
+from latentia.trials.search import Baseline, Search
 from latentia.trials.standardisation import follow_up_ends
 from latentia.trials.study import Roles, Study
 from latentia.trials.subgroups import choose_splits, subgroup_table
@@ -26,7 +27,6 @@ def analyse(
     study: Study,
     given: Roles,
     model: OutcomeModel,
-    learn_modules: LearnModules,
     *,
     horizon: float | None,
     higher_is_better: bool | None,
@@ -51,7 +51,7 @@ def analyse(
             f"Read each {model.scale} as an average."
         )
 
-    baseline = Baseline.learn(markers, n_rows, learn_modules)
+    baseline = Baseline.learn(markers, n_rows)
     search = Search(model, design, baseline, study.forced)
     calls = {"predictive": search.predictive(), "prognostic": search.prognostic()}
     splits = choose_splits(calls["predictive"], search.markers, baseline.modules, fdr)
@@ -63,7 +63,8 @@ def analyse(
     def marker_table(role: str) -> pd.DataFrame:
         interaction = role == "predictive"
         per_unit = search.per_unit(calls[role], fdr, interaction)
-        return tables.markers(calls[role], per_unit, search.markers, untested, interaction)
+        given = search.given_the_others(calls[role], fdr, interaction)
+        return tables.markers(calls[role], per_unit, given, search.markers, untested, interaction)
 
     roles = study.roles | {name: f"left out: {reason}" for name, reason in untested.items()}
     used = [name for name, role in roles.items() if role != "excluded" and name not in untested]
@@ -80,7 +81,9 @@ def analyse(
         prognostic=marker_table("prognostic"),
         predictive=marker_table("predictive"),
         features=features,
-        membership=pd.DataFrame(baseline.membership, study.table.index, features.index),
+        membership=pd.DataFrame(
+            memberships(baseline.modules, n_rows), study.table.index, features.index
+        ),
         subgroups=subgroup_table(estimator, splits),
         balance=balance,
         assumptions=dict([checked] if checked else []),

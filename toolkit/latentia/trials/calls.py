@@ -13,8 +13,12 @@ from latentia.trials.marker_tests import MarkerTests
 from latentia.trials.markers import Marker
 from latentia.trials.modules import Module
 
-FEATURE_SHARE = 0.3
+# Of the predictive budget: for the features, and for the features and markers that clearly have a
+# main effect. Most that change a treatment's effect have one. All markers share what is left.
+_FEATURES, _LIKELY, _MOST_FOR_ONE = 0.15, 0.4, 0.2
+_PROGNOSTIC_FEATURES = 0.3
 _STILL_THERE = 0.05
+_SUPPORT = 0.1  # a member's own one-sided p-value, in the direction of its feature
 # A prognostic call is false if the marker does nothing, or if it acts only under treatment. These
 # are the shares of the budget for the test in both arms, for its confirmation among the controls,
 # and for the test among the controls alone. The second guards against the second kind of error.
@@ -38,17 +42,32 @@ class Calls:
 
 
 def predictive_calls(
-    tests: MarkerTests, markers: list[Marker], modules: list[Module], estimates: bool = True
+    tests: MarkerTests, markers: list[Marker], modules: list[Module], likely: Array, estimates: bool
 ) -> Calls:
-    """With `estimates`, the tables also have the columns of `MarkerTests.run`."""
+    """`likely` flags the markers, then the features, that clearly have a main effect.
+
+    With `estimates`, the tables also have the columns of `MarkerTests.run`.
+    """
     singles, features = (
         tests.run(each) if estimates else pd.DataFrame({"p_value": tests.p_values(each)})
         for each in (markers, [module.marker for module in modules])
     )
-    share = FEATURE_SHARE if features["p_value"].notna().any() else 0.0
-    singles["own_q"] = benjamini_hochberg(singles["p_value"].to_numpy()) / (1 - share)
-    features["q_value"] = holm(features["p_value"].to_numpy()) / FEATURE_SHARE
+    p_values = np.append(singles["p_value"], features["p_value"])
+    tested, is_feature = ~np.isnan(p_values), np.arange(len(p_values)) >= len(markers)
+    shares = _FEATURES * _evenly(tested & is_feature)
+    shares += np.minimum(_LIKELY * _evenly(tested & likely), _MOST_FOR_ONE)
+    shares += (1 - shares.sum()) * _evenly(tested & ~is_feature)
+    weighted = p_values / np.where(tested, shares, 1)
+    # Weighted Benjamini–Hochberg for the markers. A feature brings several in, so Bonferroni.
+    own = np.minimum(weighted[~is_feature] / max(singles["p_value"].count(), 1), 1)
+    # A large weight among many calls must not select a marker whose own p-value is poor.
+    singles["own_q"] = np.maximum(benjamini_hochberg(own), singles["p_value"])
+    features["q_value"] = weighted[is_feature]
     return _through_features(tests, singles, features, markers, modules)
+
+
+def _evenly(flags: Array) -> Array:
+    return flags / max(flags.sum(), 1)
 
 
 def prognostic_calls(
@@ -58,7 +77,7 @@ def prognostic_calls(
     tests, markers = groups[0]
     singles = _prognostic_table(groups, benjamini_hochberg).rename(columns={"q_value": "own_q"})
     features = _prognostic_table(
-        [(tests, [module.marker for module in modules])], lambda p: holm(p) / FEATURE_SHARE
+        [(tests, [module.marker for module in modules])], lambda p: holm(p) / _PROGNOSTIC_FEATURES
     )
     return _through_features(tests, singles, features, markers, modules)
 
@@ -132,10 +151,16 @@ def _through_features(
 
 
 def _carried(tests: MarkerTests, module: Module, markers: list[Marker], p: pd.Series) -> list[int]:
-    """The feature's markers, or its best one alone if that says more than the feature does."""
-    tested = p[module.members].dropna()
-    if tested.empty:
+    """The members whose own data support the feature, or the best alone if it says more."""
+    members = zip(module.members, module.columns, module.signs, strict=True)
+    columns = [
+        module.marker.design[:, 0],
+        *(sign * markers[j].design[:, c] for j, c, sign in members),
+    ]
+    signs, own = tests.slope_signs(np.array(columns)), p[module.members]
+    supporting = own[(own / 2 <= _SUPPORT) & (signs[1:] == signs[0])]
+    if supporting.empty:
         return []
-    best = tested.idxmin()
+    best = supporting.idxmin()
     beyond = tests.given(module.marker).p_values([markers[best]])[0]
-    return [best] if beyond * len(tested) < _STILL_THERE else list(tested.index)
+    return [best] if beyond * own.count() < _STILL_THERE else list(supporting.index)

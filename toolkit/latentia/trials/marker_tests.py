@@ -31,7 +31,8 @@ class MarkerTests:
     def given(self, marker: Marker) -> Self:
         """With this marker's own term in the model."""
         own = marker.design[None]
-        return replace(self, shared=np.hstack([self.shared, own[0], self._term(own)[0]]))
+        main = own[0] if self.interaction else own[0, :, :0]
+        return replace(self, shared=np.hstack([self.shared, main, self._term(own)[0]]))
 
     @property
     def degrees_of_freedom(self) -> float:
@@ -60,10 +61,18 @@ class MarkerTests:
         return result
 
     def signs(self, markers: list[Marker]) -> Array:
-        """Of each marker's own effect, even an infinite one. 0 for a marker of several columns."""
-        residuals = self.model.residuals(self._outcome, self.shared[self._rows])
-        scores = [residuals @ m.design[self._rows, 0] * (m.design.shape[1] == 1) for m in markers]
-        return np.sign(np.array(scores, dtype=float))
+        """Of each marker's term, even an infinite one. 0 for a marker of several columns."""
+        single = np.array([marker.design.shape[1] == 1 for marker in markers], dtype=bool)
+        columns = np.reshape([m.design[:, 0] for m in markers], (len(markers), len(self.shared)))
+        return single * self.slope_signs(columns)
+
+    def slope_signs(self, columns: Array) -> Array:
+        """Of the term of each of these (m, n)."""
+        return np.sign(self._term(columns[..., None])[:, self._rows, 0] @ self._residuals)
+
+    @cached_property
+    def _residuals(self) -> Array:
+        return self.model.residuals(self._outcome, self.shared[self._rows])
 
     def _batches(self, markers: list[Marker]) -> Iterator[tuple[Array, tuple[Any, ...]]]:
         """The positions of some markers, and the model's arguments for testing them."""

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from latentia.contracts import Array
-from latentia.encoding.columns import learn_column
+from latentia.encoding.columns import Column, learn_column
 from latentia.numerics.groups import indicators, median_cut
 
 _RARE_SHARE, _RARE_COUNT = 0.03, 5
@@ -26,10 +26,17 @@ class Marker:
     labels: list[str] | None
     """What the codes stand for."""
     ordered: bool
+    column: Column | None = None
+    """What reads its cells. A feature has none."""
 
     @property
     def seen(self) -> Array:
         return ~np.isnan(self.values)
+
+    @property
+    def with_gaps(self) -> Array:
+        """The design, with NaN where it was filled."""
+        return np.where(self.seen[:, None], self.design, np.nan)
 
     def unit(self, column: int) -> str:
         if self.ordered or self.labels is None:
@@ -87,7 +94,7 @@ def code_markers(table: pd.DataFrame, types: dict[Any, Any]) -> tuple[list[Marke
             known = indicators(values[seen], len(labels), first=1)
         design = np.tile(known.mean(axis=0), (len(values), 1))
         design[seen] = known
-        markers.append(Marker(name, design, values, labels, ordered))
+        markers.append(Marker(name, design, values, labels, ordered, column))
     return markers, left_out
 
 
@@ -113,14 +120,3 @@ def _pooled(codes: Array, labels: list[str]) -> tuple[Array, list[str]]:
         else f"one of {len(labels) - first} rare labels"
     )
     return np.minimum(codes, first), [*labels[:first], pooled]
-
-
-def filled_from(marker: Marker, membership: Array) -> Marker:
-    """With gaps predicted from the patient's features, which know nothing of arm or outcome."""
-    seen = marker.seen
-    if seen.all() or not membership.shape[1]:
-        return marker
-    centred, mean = membership - membership[seen].mean(axis=0), marker.design[seen].mean(axis=0)
-    gram = centred[seen].T @ centred[seen] + np.eye(centred.shape[1])
-    guess = mean + centred @ np.linalg.solve(gram, centred[seen].T @ (marker.design[seen] - mean))
-    return replace(marker, design=np.where(seen[:, None], marker.design, guess))

@@ -1,26 +1,19 @@
-"""Latent features of the baseline markers, learned blind to arm and outcome."""
+"""Markers that move together: by degrees, or as a feature that a patient has or lacks."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtr
 
-from latentia.contracts import Array, Cells, Prior
-from latentia.contracts.registry import resolve
-from latentia.encoding.columns import Column
-from latentia.encoding.rows import Rows, mean_parameters
-from latentia.encoding.schema import learn_blocks
-from latentia.glfm.align import align
-from latentia.glfm.chains import Draws, run_chains
-from latentia.glfm.model import Model
-from latentia.sampling.jobs import Schedule
-from latentia.trials.markers import Marker
+from latentia.contracts import Array
+from latentia.trials.factors import CLEAR_LOADING, regress_on
+from latentia.trials.markers import Marker, normal_scores
 from latentia.trials.related import side_by_side
 
-LEAST_LOADING = 5.0
-"""The |t| at which a marker clearly belongs to a feature."""
 _LEAST_SHARE = 0.05
-_BINS = 8
+_LEAST_CORRELATION = 0.35  # in a large trial, a much weaker link is clear too
+_FIRST_SHARES = np.array([[0.1], [0.5], [0.9]])
+_EM_STEPS = 40
 _NAMED = 5
 
 
@@ -29,103 +22,74 @@ class Module:
     """A feature, with the markers that clearly load on it."""
 
     marker: Marker
-    """The membership, in the form that the tests take."""
+    """In the form that the tests take: normal scores if graded, and else the chance of being on."""
+    membership: Array
+    """Each patient's chance of having it or, if it is graded, of being above its average."""
     members: list[int]
     """Positions among the markers, strongest first."""
     columns: list[int]
     """For each, its design column that loads most."""
     signs: list[int]
 
+    @property
+    def kind(self) -> str:
+        return "graded" if self.marker.ordered else "on/off"
 
-def learn_modules(
-    markers: list[Marker], related: Array, prior: Prior, schedule: Schedule, seed: int
-) -> list[Module]:
-    """From the `related` markers, given as positions. Any marker may then load on a feature."""
-    if len(related) < 2:
+
+def find_modules(markers: list[Marker], scores: Array, score_sd: Array) -> list[Module]:
+    """One for each factor that several markers follow. `score_sd` is each score's own error."""
+    if not scores.shape[1]:
         return []
-    rows, order = _as_rows([markers[j] for j in related])
-    model = Model.plain(rows, prior)
-    chains = run_chains(model, schedule, np.random.SeedSequence(seed))
-    membership = _steady_membership(model, chains)[np.argsort(order)]
-    membership = membership[:, membership.mean(axis=0) >= _LEAST_SHARE]
-
     design, owner = side_by_side(markers)
+    slopes, t_values = regress_on(scores, design)
+    sizes = np.abs(slopes) * scores.std(axis=0)[:, None] / design.std(axis=0)
+    t_values *= sizes >= _LEAST_CORRELATION
     modules, starts = list[Module](), np.searchsorted(owner, np.arange(len(markers) + 1))
-    for values, t in zip(membership.T, _loadings(design, membership), strict=True):
+    for score, sd, t in zip(scores.T, score_sd.T, t_values, strict=True):
         strongest = np.maximum.reduceat(np.abs(t), starts[:-1])
-        members = np.argsort(-strongest, kind="stable")[
-            : (strongest > LEAST_LOADING).sum()
-        ].tolist()
-        if len(members) > 1:  # one marker alone is tested anyway
-            best = [int(np.abs(t[starts[j] : starts[j + 1]]).argmax()) for j in members]
-            signs = np.sign(t[starts[members] + best]).astype(int).tolist()
-            name = f"feature{len(modules) + 1}"
-            marker = Marker(name, values[:, None], (values > 0.5) * 1.0, ["off", "on"], False)
-            modules.append(Module(marker, members, best, signs))
+        members = np.argsort(-strongest, kind="stable")[: (strongest > CLEAR_LOADING).sum()]
+        if len(members) < 2:  # one marker alone is tested anyway
+            continue
+        best = [int(np.abs(t[starts[j] : starts[j + 1]]).argmax()) for j in members]
+        signs, name = np.sign(t[starts[members] + best]), f"feature{len(modules) + 1}"
+        if (membership := _upper_state(score)) is None:
+            score, membership = score.round(9), ndtr(score / sd)  # equal patients stay tied
+            marker = Marker(name, normal_scores(score)[:, None], score, None, True)
+        else:
+            if membership.mean() > 0.5:  # the rarer state is the one to have
+                membership, signs = 1 - membership, -signs
+            marker = Marker(name, membership[:, None], membership.round(), ["off", "on"], False)
+        modules.append(
+            Module(marker, membership, members.tolist(), best, signs.astype(int).tolist())
+        )
     return modules
+
+
+def _upper_state(score: Array) -> Array | None:
+    """Each patient's chance of the higher of two states, or None if one normal fits as well.
+
+    This is the buffet's model of one feature, fitted by EM from three starts and judged by BIC.
+    """
+    z = (score - score.mean()) / score.std()
+    upper = expit(4 * (z - np.quantile(z, _FIRST_SHARES)))
+    for _ in range(_EM_STEPS):
+        share = upper.mean(axis=1, keepdims=True).clip(1e-3, 1 - 1e-3)
+        moment = (upper * z).mean(axis=1, keepdims=True)
+        high, low = moment / share, -moment / (1 - share)
+        variance = np.maximum(1 - share * high**2 - (1 - share) * low**2, 1e-3)
+        log_odds = logit(share) + (high - low) * (z - (high + low) / 2) / variance
+        upper = expit(log_odds)
+    log_low = np.log1p(-share) - (np.log(variance) + (z - low) ** 2 / variance) / 2
+    gain = (log_low + np.logaddexp(0, log_odds) + z**2 / 2).sum(axis=1)
+    # Two states must also stand apart. A skewed score fits them better too, without having any.
+    apart = ((high - low) ** 2 > 4 * variance) & (np.minimum(share, 1 - share) >= _LEAST_SHARE)
+    gain = np.where(apart[:, 0], gain, -np.inf)
+    return upper[gain.argmax()] if gain.max() > np.log(len(z)) else None
 
 
 def memberships(modules: list[Module], n_rows: int) -> Array:
     """Patients × features."""
-    return np.hstack([np.empty((n_rows, 0)), *(module.marker.design for module in modules)])
-
-
-def _steady_membership(model: Model, chains: list[Draws]) -> Array:
-    """Each feature's probability given the posterior means of all else.
-
-    The share of draws that hold it is noisy enough for the seed to move a p-value by a fifth.
-    """
-    features = align(chains, model.eligible, model.n_fixed)
-    z, weights = features.membership, features.with_bias(chains)
-    sd = np.mean([chain.sd for chain in chains], axis=(0, 1))
-    parameters = mean_parameters([c.parameters_at(d) for c in chains for d in range(len(c))])
-    mean, log_odds = weights[0] + z @ weights[1:], np.empty(z.shape)
-    for k, weight in enumerate(weights[1:]):
-        without = mean - np.outer(z[:, k], weight)
-        gain = model.rows.log_likelihood(parameters, without + weight, sd)
-        gain -= model.rows.log_likelihood(parameters, without, sd)
-        log_odds[:, k] = logit(z[:, k].mean()) + gain
-    return expit(log_odds)
-
-
-def _as_rows(markers: list[Marker]) -> tuple[Rows, Array]:
-    """In an order of their own, which is returned, so that the patients' cannot move a call."""
-    columns, types = zip(*map(_for_the_model, markers), strict=True)
-    order, groups, cells = np.lexsort(columns), [], []
-    for name in dict.fromkeys(types):
-        chosen = [j for j, kind in enumerate(types) if kind == name]
-        groups.append([Column(j, resolve("likelihood", name), None) for j in chosen])
-        values = np.column_stack([columns[j][order] for j in chosen])
-        cells.append(Cells(values, np.zeros(values.shape, dtype=bool)))
-    return Rows(learn_blocks(groups, cells), cells), order
-
-
-def _for_the_model(marker: Marker) -> tuple[Array, str]:
-    """Heavy ties are ordinal: as a normal column, they would pass for a feature of their own."""
-    if not marker.ordered:
-        # Of two labels the commoner comes first, as it does of more, however they are spelt.
-        turned = np.nanmax(marker.values) == 1 and np.nanmean(marker.values) > 0.5
-        return 1 - marker.values if turned else marker.values, "categorical"
-    distinct, counts = np.unique(marker.values[marker.seen], return_counts=True)
-    if len(distinct) > _BINS and counts.max() < 0.2 * counts.sum():
-        return np.where(marker.seen, marker.design[:, 0], np.nan), "real"
-    bins = (
-        np.arange(len(counts))
-        if len(counts) <= _BINS
-        else (counts.cumsum() - counts / 2) * _BINS // counts.sum()
-    )
-    place = np.searchsorted(distinct, np.where(marker.seen, marker.values, distinct[0]))
-    codes = np.unique(bins, return_inverse=True)[1][place]
-    return np.where(marker.seen, codes, np.nan), "ordinal"
-
-
-def _loadings(design: Array, membership: Array) -> Array:
-    """(features, columns): t statistics from each column's regression on all features."""
-    x, y = membership - membership.mean(axis=0), design - design.mean(axis=0)
-    inverse = np.linalg.pinv(x.T @ x)
-    coef = inverse @ x.T @ y
-    noise = ((y - x @ coef) ** 2).sum(axis=0) / max(len(x) - x.shape[1] - 1, 1)
-    return coef / np.sqrt(np.maximum(np.outer(inverse.diagonal(), noise), 1e-300))
+    return np.column_stack([np.empty((n_rows, 0)), *(module.membership for module in modules)])
 
 
 def describe(module: Module, markers: list[Marker]) -> str:

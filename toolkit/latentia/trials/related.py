@@ -1,4 +1,4 @@
-"""The markers that correlate with each other, and their principal components."""
+"""The markers that correlate with each other."""
 
 import numpy as np
 from scipy.special import ndtri
@@ -10,16 +10,6 @@ _MOST_MARKERS = 400
 _LUCKY_MARKERS = 6  # about how many unrelated markers get in by chance, at most
 _COPY = 0.9
 _COLUMNS_A_PASS = 200
-
-
-def principal_components(markers: list[Marker], n_rows: int) -> Array:
-    """Those that are beyond chance: what features summarise, without a seed."""
-    unit = np.hstack([np.empty((n_rows, 0)), *(marker.design for marker in markers)])
-    unit = (unit - unit.mean(axis=0)) / unit.std(axis=0)
-    values, vectors = np.linalg.eigh(unit.T @ unit / len(unit))
-    # Chance alone reaches the Marchenko–Pastur edge.
-    clear = values > (1 + np.sqrt(unit.shape[1] / len(unit))) ** 2
-    return unit @ vectors[:, clear] / np.sqrt(values[clear])
 
 
 def side_by_side(markers: list[Marker]) -> tuple[Array, Array]:

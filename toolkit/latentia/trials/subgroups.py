@@ -48,7 +48,8 @@ def choose_splits(
     for module, test in zip(modules, calls.features.itertuples(), strict=True):
         if test.q_value <= fdr:
             name = module.marker.name
-            words = f"with {name} ({describe(module, markers)})", f"without {name}"
+            high, low = ("high", "low") if module.marker.ordered else ("with", "without")
+            words = f"{high} {name} ({describe(module, markers)})", f"{low} {name}"
             found.append(split(module.marker, 0, test.p_value, test.q_value, words))
             if (tests["q_value"][module.members] <= fdr).sum() > 1:
                 covered |= set(module.members)

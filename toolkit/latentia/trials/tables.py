@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from latentia.contracts import OutcomeModel
+from latentia.contracts import Array, OutcomeModel
 from latentia.encoding.trial import Response
 from latentia.trials.calls import Calls
 from latentia.trials.effects import ENDS, reported
@@ -58,6 +58,7 @@ class CallTables:
         self,
         calls: Calls,
         per_unit: pd.DataFrame,
+        given_the_others: Array,
         markers: list[Marker],
         untested: dict[Any, str],
         interaction: bool,
@@ -76,6 +77,7 @@ class CallTables:
             note=self._notes(tests, interaction),
         )
         table = table.join(self._ends(per_unit, PER_UNIT_ENDS))
+        table["conditional_p_value"] = given_the_others
         if not interaction:
             table["controls_p_value"] = tests["controls_p_value"]
         table = table.set_axis([marker.name for marker in markers])
@@ -113,10 +115,11 @@ class CallTables:
         table = pd.DataFrame(
             {
                 "description": [describe(module, markers) for module in modules],
-                "share": [module.marker.design.mean() for module in modules],
+                "share": [module.membership.mean() for module in modules],
                 "markers": [[markers[j].name for j in module.members] for module in modules],
             }
         )
         for name, found in calls.items():
             table = table.join(self._estimates(found.features).add_prefix(f"{name}_"))
+        table["kind"] = [module.kind for module in modules]
         return table.set_axis(pd.Index([m.marker.name for m in modules], name="feature", dtype=str))
