@@ -80,6 +80,14 @@ class Result(ABC):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self.fitted_
 
+    def _part(self, path: str) -> Any:
+        """A field of the result, or a field of that, such as "benefit.rule"."""
+        value = self._fitted.result
+        for name in path.split("."):
+            if (value := getattr(value, name)) is None:
+                raise _NeedsRefit(f"An earlier latentia made this fit, without `{name}`. Refit it.")
+        return value
+
     @property
     def notes_(self) -> list[str]:
         """The warnings that the fit raised."""
@@ -131,8 +139,7 @@ def part(name: str, text: str) -> Any:
     """A property that hands out a copy of one field of the result."""
 
     def get(self: Result) -> Any:
-        if (value := getattr(self._fitted.result, name)) is None:
-            raise _NeedsRefit(f"An earlier latentia made this fit, without `{name}`. Refit it.")
+        value = self._part(name)
         return value.copy() if hasattr(value, "copy") else value
 
     return property(get, doc=text)

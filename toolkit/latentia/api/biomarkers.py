@@ -48,6 +48,12 @@ class Biomarkers(Result):
     heterogeneity_p: float = part(
         "heterogeneity_p", "For the effect being the same at all markers."
     )
+    benefit: pd.DataFrame = part(
+        "benefit.patients", "Each patient's predicted benefit, learned without their own outcome."
+    )
+    benefit_check: pd.Series = part("benefit.check", "Whether that ranks the observed benefit.")
+    benefit_groups: pd.DataFrame = part("benefit.groups", "Predicted and observed, in groups.")
+    rule: pd.DataFrame = part("benefit.rule", "Who benefits most, in at most two markers.")
     features: pd.DataFrame = part("features", "The markers' latent features, and their tests.")
     membership: pd.DataFrame = part("membership", "Patients × features: the probability of each.")
     subgroups: pd.DataFrame = part("subgroups", "The effect on either side of each finding.")
@@ -55,6 +61,22 @@ class Biomarkers(Result):
     balance: pd.DataFrame = part("balance", "How each marker differs between the arms.")
     assumptions: dict[str, float] = part("assumptions", "A p-value for each checked assumption.")
     columns: pd.DataFrame = part("columns", "The role of every column.")
+
+    def predict(self, new: Any) -> pd.DataFrame:
+        """New patients' benefit, with its 95% interval, from their baseline markers.
+
+        It is treated minus control, on the absolute scale of `treatment_effect`. Markers may have
+        gaps, and other columns are ignored.
+        """
+        predictor, missing = self._part("benefit.predictor"), self._fitted.params["missing"]
+        benefit, notes = predictor.predict(as_table(new), missing)
+        self._announce(notes)
+        return benefit
+
+    def apply_rule(self, new: Any) -> pd.Series:
+        """Whether each new patient is in the first group of `rule`. A gap may leave it missing."""
+        predictor, missing = self._part("benefit.predictor"), self._fitted.params["missing"]
+        return predictor.favoured(as_table(new), missing)
 
     @cached_property
     def model(self) -> CIBP:

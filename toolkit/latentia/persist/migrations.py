@@ -102,7 +102,8 @@ def _biomarkers(old: Content) -> Content:
     new = _renamed(
         {"sides": None} | old, data="table", subgroup_members="sides", column_roles="columns"
     )
-    new |= {"effects": None, "prespecified": None, "arms": old["arms"] | {"pooled": None}}
+    new |= dict.fromkeys(("effects", "prespecified", "benefit"))
+    new |= {"arms": old["arms"] | {"pooled": None}}
     outcome = {"event_value": None} | new.pop("response")
     return new | {"outcome": _renamed(outcome, event_column="event", positive_label="positive")}
 

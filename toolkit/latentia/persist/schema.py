@@ -148,6 +148,44 @@ _COMPARISON: dict[str, Entry] = {
     "group_sizes": Maybe(Array("comparisons groups")),
 }
 
+# A term is the product of two parts. A part is a column, a shape and a knot. The columns are the
+# markers' and then the factors'. The shapes are 0 none, 1 line, 2 square, 3 above and 4 below.
+_TERM_SUM = Group(
+    {
+        "terms": Array("terms parts fields"),
+        "centre": Array("terms"),
+        "means": Array("single_effects terms"),
+        "mean_squares": Array("terms"),
+    }
+)
+_CODING: dict[str, Entry] = {
+    "name": _LABEL,
+    "levels": Maybe(Labels("levels")),
+    "values": Array("values"),
+    "design": Array("values own_columns"),
+    "first_column": _INTEGER,
+}
+_CONDITION = Group({"marker": _LABEL, "sign": _TEXT, "value": _NUMBER, "label": _TEXT})
+_BENEFIT: dict[str, Entry] = {
+    "patients": Table("patients"),
+    "check": Series("checks"),
+    "groups": Table("benefit_groups"),
+    "rule_effects": Table("rule_groups"),
+    "rule": Maybe(Group({"conditions": ListOf("conditions", _CONDITION), "favours_rest": _FLAG})),
+    "codings": ListOf("used_markers", Group(_CODING)),
+    "centre": Array("marker_columns"),
+    "loadings": Array("factors marker_columns"),
+    "noise_variance": Array("marker_columns"),
+    "scoring": Array("marker_columns", "flag"),
+    "prognosis": _TERM_SUM,
+    "modifier": _TERM_SUM,
+    "link": Group({"kind": _TEXT, "origin": _NUMBER, "unit": _NUMBER}),
+    "contrasts": Array("arms"),
+    "intercepts": Array("arms"),
+    "overall_error": _NUMBER,
+    "quantile": _NUMBER,
+}
+
 _BIOMARKERS: dict[str, Entry] = {
     "data": Table("patients"),
     "arms": _ARMS,
@@ -166,6 +204,7 @@ _BIOMARKERS: dict[str, Entry] = {
     "effects": Maybe(Table("scales")),
     "prespecified": Maybe(Table("prespecified_subgroups")),
     "heterogeneity_p": _NUMBER,
+    "benefit": Maybe(Group(_BENEFIT)),
     "prognostic": Table("markers"),
     "predictive": Table("markers"),
     "features": Table("features"),

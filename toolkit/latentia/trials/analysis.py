@@ -10,6 +10,7 @@ from latentia.contracts.errors import listing
 from latentia.encoding.checks.trial import refuse_baseline_of_outcome, refuse_unequal_allocation
 from latentia.encoding.column_types import PATIENT_NAME
 from latentia.trials.baseline import COPIES, check_baseline
+from latentia.trials.benefit.analysis import find_benefit
 from latentia.trials.effects import EffectEstimator
 from latentia.trials.modules import memberships
 from latentia.trials.prespecified import prespecified_table
@@ -55,6 +56,10 @@ def analyse(
     search = Search(model, design, baseline, study.forced)
     calls = {"predictive": search.predictive(), "prognostic": search.prognostic()}
     splits = choose_splits(calls["predictive"], search.markers, baseline.modules, fdr)
+    heterogeneity_p = calls["predictive"].p_value
+    benefit = find_benefit(
+        search, estimator, overall, heterogeneity_p, higher_is_better, study.table.index
+    )
 
     freedom = search.interaction_tests.degrees_of_freedom
     tables = CallTables(model, study.response, higher_is_better, fdr, freedom)
@@ -77,7 +82,8 @@ def analyse(
         treatment_effect=pd.Series(treatment_effect),
         effects=effects,
         prespecified=prespecified_table(estimator, overall.main, study.partitions),
-        heterogeneity_p=calls["predictive"].p_value,
+        heterogeneity_p=heterogeneity_p,
+        benefit=benefit,
         prognostic=marker_table("prognostic"),
         predictive=marker_table("predictive"),
         features=features,

@@ -98,6 +98,10 @@ class EffectEstimator:
             others.append(replace(twin, scale=f"marginal {twin.scale}"))
         return Effects(main, marginal[0], [main, *others])
 
+    def absolute(self, rows: Any) -> Effect:
+        design = self.design.subset(rows)
+        return self._marginal(design, _is_estimable(design))[0]
+
     def _marginal(self, design: TrialDesign, estimable: bool) -> list[Effect]:
         """The absolute effect comes first."""
         if self.horizon is not None:

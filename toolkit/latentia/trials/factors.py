@@ -47,6 +47,15 @@ class MarkerFactors:
         noise = np.where(scoring, noise, np.maximum(1 - (loadings**2).sum(axis=0), _LEAST_NOISE))
         return cls(centre, loadings * sd, noise * sd**2, scoring)
 
+    def with_unrelated(self, x: Array) -> MarkerFactors:
+        """With further columns, which follow no factor."""
+        return MarkerFactors(
+            np.append(self.centre, np.nanmean(x, axis=0)),
+            np.pad(self.loadings, [(0, 0), (0, x.shape[1])]),
+            np.append(self.noise_variance, np.nanvar(x, axis=0)),
+            np.pad(self.scoring, (0, x.shape[1])),
+        )
+
     def scores(self, x: Array) -> tuple[Array, Array]:
         """Their means (n, factors) given the cells that were measured, and their covariances."""
         x, loadings = (x - self.centre)[:, self.scoring], self.loadings[:, self.scoring]

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from latentia.contracts import Array
-from latentia.encoding.columns import Column, learn_column
+from latentia.encoding.columns import learn_column
 from latentia.numerics.groups import indicators, median_cut
 
 _RARE_SHARE, _RARE_COUNT = 0.03, 5
@@ -26,8 +26,8 @@ class Marker:
     labels: list[str] | None
     """What the codes stand for."""
     ordered: bool
-    column: Column | None = None
-    """What reads its cells. A feature has none."""
+    levels: pd.Index | None = None
+    """The labels as the table has them, before rare ones are pooled."""
 
     @property
     def seen(self) -> Array:
@@ -94,7 +94,7 @@ def code_markers(table: pd.DataFrame, types: dict[Any, Any]) -> tuple[list[Marke
             known = indicators(values[seen], len(labels), first=1)
         design = np.tile(known.mean(axis=0), (len(values), 1))
         design[seen] = known
-        markers.append(Marker(name, design, values, labels, ordered, column))
+        markers.append(Marker(name, design, values, labels, ordered, column.levels))
     return markers, left_out
 
 

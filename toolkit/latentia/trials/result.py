@@ -9,6 +9,9 @@ import pandas as pd
 from latentia.contracts import Array
 from latentia.contracts.errors import counted, listing
 from latentia.encoding.trial import Arms, Response
+from latentia.trials.benefit import check
+from latentia.trials.benefit.analysis import Benefit
+from latentia.trials.effects import ABSOLUTE_ENDS
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Findings:
     """None in a fit from before effects were standardised, and so is `prespecified`."""
     prespecified: pd.DataFrame | None
     heterogeneity_p: float
+    benefit: Benefit | None
+    """None in a fit from before benefit was predicted."""
     prognostic: pd.DataFrame
     predictive: pd.DataFrame
     features: pd.DataFrame
@@ -67,6 +72,7 @@ class Findings:
             f"Compared {arms}.",
             f"Overall effect of {self.arms.treated} on {what}: {overall}.",
             *self._absolute_effect(),
+            *self.who_benefits(),
         ]
         for name, table in (("predictive", self.predictive), ("prognostic", self.prognostic)):
             if len(called := table.index[table["selected"]]):
@@ -88,6 +94,28 @@ class Findings:
                 )
         return "\n".join(lines)
 
+    def who_benefits(self) -> list[str]:
+        if self.benefit is None:
+            return []
+        checked, rule = self.benefit.check, self.benefit.rule
+        lines = [
+            f"{group.capitalize()} where {row['rule']} ({counted(row['patients'], 'patient')}): "
+            f"{row['absolute_scale']} {interval(row, ABSOLUTE_ENDS)}."
+            for group, row in rule.iterrows()
+            if len(rule) > 1
+        ]
+        p_value, ranking = p_text(checked["p_value"]), p_text(checked["ranking_p_value"])
+        verdicts = {
+            check.MODIFIED: f"That the effect differs holds out of sample ({p_value}).",
+            check.UNCONFIRMED: "That the effect differs is not confirmed out of sample "
+            f"({p_value}), so treat it as a lead.",
+            check.FOLLOWS_RISK: f"The absolute effect follows baseline risk ({ranking}). Every "
+            f"patient is predicted the same relative effect, as no other is shown ({p_value}).",
+            check.NO_EVIDENCE: "No group of patients is shown to benefit more than another "
+            f"({p_value} out of sample).",
+        }
+        return [*lines, verdicts[checked["verdict"]]]
+
     def _absolute_effect(self) -> list[str]:
         effect = self.treatment_effect
         if self.has_wrong_absolute_effects:
@@ -97,7 +125,7 @@ class Findings:
             ]
         if self.effects is None or effect["absolute_scale"] == effect["scale"]:
             return []
-        found = interval(effect, ("absolute", "absolute_low", "absolute_high"))
+        found = interval(effect, ABSOLUTE_ENDS)
         known = np.isfinite(effect["absolute_low"])
         return [f"Over all patients, the {effect['absolute_scale']} is {found}."] if known else []
 

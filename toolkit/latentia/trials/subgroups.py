@@ -67,29 +67,41 @@ def subgroup_table(estimator: EffectEstimator, splits: list[Split]) -> pd.DataFr
 
 def _both_sides(estimator: EffectEstimator, split: Split) -> list[dict[str, Any]]:
     marker, sides = split.marker, split.sides
+    overlap = np.corrcoef(sides[0][marker.seen], marker.design[marker.seen, split.column])[0, 1]
+    effects = corrected_sides(estimator, sides, abs(overlap), split.p_value, split.threshold)
+    return [
+        {"source": marker.name, "subgroup": words, "patients": estimator.patients(side)} | effect
+        for side, words, effect in zip(sides, split.words, effects, strict=True)
+    ]
+
+
+def corrected_sides(
+    estimator: EffectEstimator,
+    sides: tuple[Array, Array],
+    overlap: float,
+    p_value: float,
+    threshold: float,
+) -> list[dict[str, Any]]:
+    """The effects in two groups that are shown because a test passed its threshold.
+
+    Their gap is partly the chance excess that got it past. `overlap` is the correlation of the two.
+    Each side gives back its share, in its own standard errors and on every scale alike.
+    """
     effects = [estimator.within(side) for side in sides]
     coefficients, errors = np.transpose(
         [(each.main.coefficient, each.main.error) for each in effects]
     )
-    # The two sides' gap is partly the chance excess that got the marker's test past its bar.
-    # Each side gives back its share, in its own standard errors and on every scale alike.
-    overlap = abs(
-        np.corrcoef(sides[0][marker.seen], marker.design[marker.seen, split.column])[0, 1]
-    )
-    excess, spread = selection_excess(split.p_value, split.threshold)
+    excess, spread = selection_excess(p_value, threshold)
     shares = np.nan_to_num(overlap * errors / np.hypot(*errors))
     shifts = -np.nan_to_num(np.sign(coefficients - coefficients[::-1])) * shares * excess
     widened = np.sqrt(1 + shares**2 * max(spread**2 - 1, 0))
     direction = 1 if estimator.horizon is None else -1  # a higher hazard is lower survival
     return [
-        {"source": marker.name, "subgroup": words, "patients": estimator.patients(side)}
-        | estimator.described(
+        estimator.described(
             own.main.moved(shift, wider), own.absolute.moved(direction * shift, wider)
         )
         | {"uncorrected": reported(own.main.coefficient, own.main.ratio)}
-        for side, words, own, shift, wider in zip(
-            sides, split.words, effects, shifts, widened, strict=True
-        )
+        for own, shift, wider in zip(effects, shifts, widened, strict=True)
     ]
 
 

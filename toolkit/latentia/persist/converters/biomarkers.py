@@ -2,6 +2,7 @@
 
 from latentia.encoding.trial import Response
 from latentia.persist.converters.arms import arms_content, arms_from
+from latentia.persist.converters.benefit import benefit_content, benefit_from
 from latentia.persist.entries import Content
 from latentia.trials.result import Findings
 
@@ -17,6 +18,7 @@ def to_content(found: Findings) -> Content:
         "effects": found.effects,
         "prespecified": found.prespecified,
         "heterogeneity_p": found.heterogeneity_p,
+        "benefit": None if found.benefit is None else benefit_content(found.benefit),
         "prognostic": found.prognostic,
         "predictive": found.predictive,
         "features": found.features,
@@ -40,6 +42,7 @@ def from_content(saved: Content) -> Findings:
         effects=saved["effects"],
         prespecified=saved["prespecified"],
         heterogeneity_p=saved["heterogeneity_p"],
+        benefit=None if saved["benefit"] is None else benefit_from(saved["benefit"]),
         prognostic=saved["prognostic"],
         predictive=saved["predictive"],
         features=saved["features"],
