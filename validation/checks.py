@@ -55,12 +55,15 @@ class Sheet:
             self._lacks(what, f"`{_flag(option)}`")
         return given
 
-    def has_r(self, what: str) -> bool:
+    def has_r(self, what: str, packages: Sequence[str] = ()) -> bool:
         try:
-            return latentia_r.evaluate("TRUE")
+            installed = latentia_r.evaluate("rownames(installed.packages())" if packages else "''")
         except latentia_r.RUnavailableError:
             self._lacks(what, "R and rpy2")
             return False
+        if absent := [name for name in packages if name not in installed]:
+            self._lacks(what, f"R's {' and '.join(absent)}")
+        return not absent
 
     def _lacks(self, what: str, need: str) -> None:
         _note(self.not_run, f"- {what}: not run (needs {need})")

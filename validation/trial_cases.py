@@ -79,10 +79,16 @@ def check_rate(sheet: Sheet, what: str, values: pd.Series) -> None:
 
 
 def graded_markers(n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Array]:
-    """60 markers, and the four factors that five each follow with a loading of 0.75."""
+    """60 markers, and the four factors that five each follow with a loading of 0.75, plus unit noise."""
     factors, x = rng.standard_normal((n, 4)), rng.standard_normal((n, 60))
-    x[:, :20] = 0.75 * factors.repeat(5, axis=1) + np.sqrt(1 - 0.75**2) * x[:, :20]
+    x[:, :20] += 0.75 * factors.repeat(5, axis=1)
     return pd.DataFrame(x, columns=[f"m{j + 1}" for j in range(60)]), factors
+
+
+def implied_factors(x: pd.DataFrame) -> Array:
+    """Their means, given those markers."""
+    totals = x.iloc[:, :20].to_numpy().reshape(-1, 4, 5).sum(axis=2)
+    return totals * 0.75 / (1 + 5 * 0.75**2)
 
 
 def graded_benefit(factors: Array) -> Array:
@@ -130,14 +136,25 @@ def benchtm_tables(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     )
 
 
+def _benchtm_signal(x: pd.DataFrame, scenario: Any, treated: Any) -> Array:
+    prognostic, predictive, _ = _BENCHTM[scenario.pred]
+    eta = float(scenario.prog.split("*")[0]) * prognostic(x)
+    return (eta + treated * (scenario.b0 + scenario.b1 * predictive(x))).to_numpy(float)
+
+
+def benchtm_benefit(x: pd.DataFrame, scenario: Any, horizon: float) -> Array:
+    eta = np.array([_benchtm_signal(x, scenario, arm) for arm in (0, 1)])
+    survival = np.exp(-0.0002 * horizon * np.exp(eta))
+    means = {"continuous": eta, "binary": expit(eta), "count": np.exp(eta), "survival": survival}
+    return np.diff(means[scenario.type], axis=0)[0]
+
+
 def benchtm_trial(
     x: pd.DataFrame, scenario: Any, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, list[str]]:
     """Arm and outcome for these covariates, and the predictive variables."""
-    prognostic, predictive, causes = _BENCHTM[scenario.pred]
-    n, treated = len(x), rng.permutation(len(x)) % 2
-    eta = float(scenario.prog.split("*")[0]) * prognostic(x)
-    eta = (eta + treated * (scenario.b0 + scenario.b1 * predictive(x))).to_numpy(float)
+    n, treated, causes = len(x), rng.permutation(len(x)) % 2, _BENCHTM[scenario.pred][2]
+    eta = _benchtm_signal(x, scenario, treated)
     table = pd.DataFrame({"arm": np.where(treated, "drug", "placebo")})
     if scenario.type == "survival":
         time = rng.exponential(np.exp(-eta) / 0.0002)

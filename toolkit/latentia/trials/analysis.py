@@ -1,5 +1,6 @@
 """From a checked trial to its findings."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from latentia.encoding.checks.trial import refuse_baseline_of_outcome, refuse_un
 from latentia.encoding.column_types import PATIENT_NAME
 from latentia.trials.baseline import COPIES, check_baseline
 from latentia.trials.benefit.analysis import find_benefit
+from latentia.trials.benefit.check import LEVEL
 from latentia.trials.effects import EffectEstimator
 from latentia.trials.modules import memberships
 from latentia.trials.prespecified import prespecified_table
@@ -57,8 +59,12 @@ def analyse(
     calls = {"predictive": search.predictive(), "prognostic": search.prognostic()}
     splits = choose_splits(calls["predictive"], search.markers, baseline.modules, fdr)
     heterogeneity_p = calls["predictive"].p_value
+    conditional = {
+        role: search.given_the_others(calls[role], fdr, role == "predictive") for role in calls
+    }
+    selected = list(compress(search.markers, conditional["predictive"] <= LEVEL))
     benefit = find_benefit(
-        search, estimator, overall, heterogeneity_p, higher_is_better, study.table.index
+        search, estimator, overall, heterogeneity_p, selected, higher_is_better, study.table.index
     )
 
     freedom = search.interaction_tests.degrees_of_freedom
@@ -68,8 +74,9 @@ def analyse(
     def marker_table(role: str) -> pd.DataFrame:
         interaction = role == "predictive"
         per_unit = search.per_unit(calls[role], fdr, interaction)
-        given = search.given_the_others(calls[role], fdr, interaction)
-        return tables.markers(calls[role], per_unit, given, search.markers, untested, interaction)
+        return tables.markers(
+            calls[role], per_unit, conditional[role], search.markers, untested, interaction
+        )
 
     roles = study.roles | {name: f"left out: {reason}" for name, reason in untested.items()}
     used = [name for name, role in roles.items() if role != "excluded" and name not in untested]

@@ -10,10 +10,10 @@ from latentia.contracts.registry import resolve
 from latentia.trials.benefit import check
 from latentia.trials.benefit.coding import MarkerCoding
 from latentia.trials.benefit.learning import Learned, learn
-from latentia.trials.benefit.likelihood import Link
+from latentia.trials.benefit.likelihood import Link, Local
 from latentia.trials.benefit.model import BenefitModel, Calibration
 from latentia.trials.benefit.predictor import Predictor
-from latentia.trials.benefit.rule import Rule, learn_rules
+from latentia.trials.benefit.rule import Rule, learn_rules, with_second_marker
 from latentia.trials.benefit.terms import Columns
 from latentia.trials.effects import ENDS, EffectEstimator, Effects
 from latentia.trials.factors import MarkerFactors
@@ -40,9 +40,11 @@ def find_benefit(
     estimator: EffectEstimator,
     overall: Effects,
     heterogeneity_p: float,
+    selected: list[Marker],
     higher_is_better: bool | None,
     index: pd.Index,
 ) -> Benefit:
+    """`selected` are the predictive markers that still matter given the others."""
     # 1. Learn from everyone, and again without each fold.
     markers, design = search.markers, search.design
     x = np.hstack([marker.with_gaps for marker in markers])
@@ -72,6 +74,9 @@ def find_benefit(
         gains = benefits[..., 0] * (-1 if higher_is_better is False else 1) / link.unit
         rules = learn_rules(markers, gains, _promise(markers, gains))
     if rules:
+        rules = [
+            _completed(rule, fold, markers, selected, learned) for fold, rule in enumerate(rules)
+        ]
         table = _rule_table(rules, markers, learned, estimator, evidence, higher_is_better)
 
     model = BenefitModel(learned.prognosis.final(), learned.modifier.final(), calibrations[-1])
@@ -91,6 +96,15 @@ def _promise(markers: list[Marker], gains: Array) -> Array:
     for x in (design, design**2):
         closeness = np.maximum(closeness, np.abs(gains @ x) / np.maximum(x.std(axis=0), 1e-9))
     return np.maximum.reduceat(closeness, owner.searchsorted(range(len(markers))), axis=1)
+
+
+def _completed(
+    rule: Rule, fold: int, markers: list[Marker], selected: list[Marker], learned: Learned
+) -> Rule:
+    first = next(marker for marker in markers if marker.name == rule.conditions[0].marker)
+    others = [marker for marker in selected if marker is not first]
+    local = Local(learned.scores.residual[fold], learned.scores.weight[fold])
+    return with_second_marker(rule, first, others, local) if len(rule.conditions) == 1 else rule
 
 
 def _rule_for_all(estimator: EffectEstimator, overall: Effects) -> pd.DataFrame:

@@ -54,6 +54,8 @@ class Learned:
     modifier: FoldSums
     contrasts: Array
     """The two arms, less the treated arm's share of the information."""
+    scores: Local
+    """Each patient's score and information for the treatment effect, with no modifier."""
 
     def predictors(self, fold: int) -> Predictors:
         """For all patients, learned without this fold."""
@@ -83,11 +85,13 @@ def learn(
     stage = _Stage(columns, likelihood, prior, np.zeros(weights.shape), np.ones(len(fold)))
     prognosis = stage.fit(np.log(shares), _PROGNOSTIC_ODDS)
 
-    weight = likelihood.at(prognosis.means).weight[-1]
-    contrasts = np.arange(2) - np.clip(weight @ outcome.arm / max(weight.sum(), 1e-12), 0.05, 0.95)
-    stage = _Stage(columns, likelihood, prior, prognosis.means, contrasts[outcome.arm])
+    residual, weight = likelihood.at(prognosis.means)
+    contrasts = np.arange(2) - np.average(outcome.arm, weights=weight[-1] + 1e-12).clip(0.05, 0.95)
+    contrast = contrasts[outcome.arm]
+    stage = _Stage(columns, likelihood, prior, prognosis.means, contrast)
     modifier = stage.fit(np.log(_favouring(prognosis, shares)), _MODIFIER_ODDS)
-    return Learned(fold, prognosis, modifier, contrasts)
+    scores = Local(residual * contrast, weight * contrast**2)
+    return Learned(fold, prognosis, modifier, contrasts, scores)
 
 
 def deal_folds(outcome: Outcome, x: Array) -> Array:

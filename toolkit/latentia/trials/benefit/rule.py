@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from latentia.contracts import Array
 from latentia.io.cells import as_text
+from latentia.trials.benefit.likelihood import Local
 from latentia.trials.markers import Marker
 
 _SIGNS = {
@@ -23,6 +24,7 @@ _CUTS = np.arange(1, 20) / 20
 _MOST_MARKERS = 6
 _LEAST_SHARE = 0.1
 _ONE_IS_ENOUGH = 0.9  # of what the best two conditions gain
+_BETTER_FIT = 3.84  # the rise in χ² for which a selected marker joins a rule
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,11 @@ class Condition:
         """Missing for a gap."""
         return pd.arrays.BooleanArray(_SIGNS[self.sign][0](values, self.value), np.isnan(values))
 
-    def text(self, negated: bool) -> str:
-        return f"{self.marker} {_SIGNS[self.sign][1] if negated else self.sign} {self.label}"
+    def __invert__(self) -> Condition:
+        return replace(self, sign=_SIGNS[self.sign][1])
+
+    def __str__(self) -> str:
+        return f"{self.marker} {self.sign} {self.label}"
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,9 @@ class Rule:
     def texts(self) -> list[str]:
         """For the favoured patients, and for the others."""
         return [
-            (" or " if rest else " and ").join(each.text(rest) for each in self.conditions)
+            (" or " if rest else " and ").join(
+                str(~each if rest else each) for each in self.conditions
+            )
             for rest in (self.favours_rest, not self.favours_rest)
         ]
 
@@ -78,6 +85,27 @@ def learn_rules(markers: list[Marker], benefits: Array, promise: Array) -> list[
             return None
         rules.append(rule)
     return rules
+
+
+def with_second_marker(rule: Rule, first: Marker, others: list[Marker], local: Local) -> Rule:
+    """Predictions shrink a second modifier hard. One that was selected in its own right has
+    passed a test already, so it joins the rule if the outcomes fit better with it.
+
+    `local` is each patient's score and information for the treatment effect.
+    """
+    (condition,) = rule.conditions
+    inside = condition.holds(first.values).to_numpy(bool, na_value=False)
+    options, boxes = [rule], [inside]
+    for second, met in (pair for marker in others for pair in _conditions(marker)):
+        options.append(Rule([condition, second], rule.favours_rest))
+        options.append(Rule([~condition, second], not rule.favours_rest))
+        boxes += [inside & met, ~inside & first.seen & met]
+    members = np.array(boxes, dtype=float)
+    share = (members @ local.weight / local.weight.sum()).clip(1e-6, 1 - 1e-6)
+    fit = (members @ local.residual) ** 2 / (local.weight.sum() * share * (1 - share))
+    fit *= np.abs(members.mean(axis=1) - 0.5) <= 0.5 - _LEAST_SHARE
+    fit[0] += _BETTER_FIT
+    return options[fit.argmax()]
 
 
 def _best(conditions: list[Condition], met: Array, gain: Array) -> Rule | None:
