@@ -79,7 +79,7 @@ def check_rate(sheet: Sheet, what: str, values: pd.Series) -> None:
 
 
 def graded_markers(n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Array]:
-    """60 markers, and the four factors that five each follow with a loading of 0.75, plus unit noise."""
+    """60 markers with unit noise, and the four factors on which five each load by 0.75."""
     factors, x = rng.standard_normal((n, 4)), rng.standard_normal((n, 60))
     x[:, :20] += 0.75 * factors.repeat(5, axis=1)
     return pd.DataFrame(x, columns=[f"m{j + 1}" for j in range(60)]), factors

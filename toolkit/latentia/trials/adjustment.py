@@ -9,7 +9,7 @@ from latentia.trials.related import side_by_side
 
 _PATIENTS_A_COLUMN = 15
 _MOST_COLUMNS = 12
-_FEATURE_GAIN, _CLEAR_FEATURE_GAIN = 3, 8
+_FEATURE_GAIN, _CLEAR_FEATURE_GAIN = 3, 4
 
 
 def prognostic_columns(

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
 
 from latentia.contracts import Array
 from latentia.numerics.multiplicity import benjamini_hochberg, holm
@@ -15,10 +14,11 @@ from latentia.trials.modules import Module
 
 # Of the predictive budget: for the features, and for the features and markers that clearly have a
 # main effect. Most that change a treatment's effect have one. All markers share what is left.
-_FEATURES, _LIKELY, _MOST_FOR_ONE = 0.15, 0.4, 0.2
+_FEATURES, _LIKELY, _MOST_FOR_ONE = 0.15, 0.6, 0.3
 _PROGNOSTIC_FEATURES = 0.3
 _STILL_THERE = 0.05
-_SUPPORT = 0.1  # a member's own one-sided p-value, in the direction of its feature
+_ENOUGH_FOR_T = 15
+_SUPPORT = 0.15  # a member's own one-sided p-value, in the direction of its feature
 # A prognostic call is false if the marker does nothing, or if it acts only under treatment. These
 # are the shares of the budget for the test in both arms, for its confirmation among the controls,
 # and for the test among the controls alone. The second guards against the second kind of error.
@@ -46,12 +46,16 @@ def predictive_calls(
 ) -> Calls:
     """`likely` flags the markers, then the features, that clearly have a main effect.
 
-    With `estimates`, the tables also have the columns of `MarkerTests.run`.
+    With `estimates`, the markers' table also has the columns of `MarkerTests.run`.
     """
-    singles, features = (
-        tests.run(each) if estimates else pd.DataFrame({"p_value": tests.p_values(each)})
-        for each in (markers, [module.marker for module in modules])
+    singles = (
+        tests.run(markers) if estimates else pd.DataFrame({"p_value": tests.p_values(markers)})
     )
+    features = tests.run([module.marker for module in modules])
+    if not tests.model.ratio and tests.design.outcome.cluster is None:
+        # The score test gives up power to be safe for rare markers, far in the tail.
+        common = np.array([_is_common(each, tests.design.outcome.arm) for each in modules], bool)
+        features.loc[common, "p_value"] = tests.wald_p_values(features)[common]
     p_values = np.append(singles["p_value"], features["p_value"])
     tested, is_feature = ~np.isnan(p_values), np.arange(len(p_values)) >= len(markers)
     shares = _FEATURES * _evenly(tested & is_feature)
@@ -64,6 +68,12 @@ def predictive_calls(
     singles["own_q"] = np.maximum(benjamini_hochberg(own), singles["p_value"])
     features["q_value"] = weighted[is_feature]
     return _through_features(tests, singles, features, markers, modules)
+
+
+def _is_common(module: Module, arm: Array) -> bool:
+    """Whether each arm has enough patients on either side of it for a t test."""
+    sides = np.bincount(2 * arm + (module.membership > 0.5), minlength=4)
+    return bool(sides.min() >= _ENOUGH_FOR_T)
 
 
 def _evenly(flags: Array) -> Array:
@@ -109,8 +119,7 @@ def _in_both_ways(tests: MarkerTests, markers: list[Marker]) -> pd.DataFrame:
     # The score test gives up power to be safe far in the tail. Confirming needs no such tail.
     p_value, agreement = table["controls_p_value"].to_numpy(copy=True), table["agreement"]
     promising = np.flatnonzero((table["p_value"] < _SCREEN) & (agreement > 0) & (p_value < 0.5))
-    found = controls.run([markers[j] for j in promising])
-    wald = 2 * stdtr(controls.degrees_of_freedom, -np.abs(found["coefficient"] / found["error"]))
+    wald = controls.wald_p_values(controls.run([markers[j] for j in promising]))
     p_value[promising] = np.fmin(p_value[promising], wald)
     one_sided = np.select([agreement > 0, agreement < 0], [p_value / 2, np.inf], p_value)
     return table.assign(confirmation=one_sided)

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtr
 
 from latentia.contracts import Array, Outcome, OutcomeModel
 from latentia.trials.design import TrialDesign
@@ -59,6 +60,11 @@ class MarkerTests:
         for part, arguments in self._batches(markers):
             result[part] = self.model.p_values(*arguments)
         return result
+
+    def wald_p_values(self, found: pd.DataFrame) -> Array:
+        """From a table of `run`, for markers of one column."""
+        t = (found["coefficient"] / found["error"]).to_numpy()
+        return 2 * stdtr(self.degrees_of_freedom, -np.abs(t))
 
     def signs(self, markers: list[Marker]) -> Array:
         """Of each marker's term, even an infinite one. 0 for a marker of several columns."""

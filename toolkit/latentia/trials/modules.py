@@ -7,7 +7,7 @@ from scipy.special import expit, logit, ndtr
 
 from latentia.contracts import Array
 from latentia.trials.factors import CLEAR_LOADING, regress_on
-from latentia.trials.markers import Marker, normal_scores
+from latentia.trials.markers import Marker
 from latentia.trials.related import side_by_side
 
 _LEAST_SHARE = 0.05
@@ -22,7 +22,7 @@ class Module:
     """A feature, with the markers that clearly load on it."""
 
     marker: Marker
-    """In the form that the tests take: normal scores if graded, and else the chance of being on."""
+    """In the form that the tests take: a standard score if graded, and else the chance of being on."""
     membership: Array
     """Each patient's chance of having it or, if it is graded, of being above its average."""
     members: list[int]
@@ -54,7 +54,7 @@ def find_modules(markers: list[Marker], scores: Array, score_sd: Array) -> list[
         signs, name = np.sign(t[starts[members] + best]), f"feature{len(modules) + 1}"
         if (membership := _upper_state(score)) is None:
             score, membership = score.round(9), ndtr(score / sd)  # equal patients stay tied
-            marker = Marker(name, normal_scores(score)[:, None], score, None, True)
+            marker = Marker(name, (score / score.std())[:, None], score, None, True)
         else:
             if membership.mean() > 0.5:  # the rarer state is the one to have
                 membership, signs = 1 - membership, -signs
