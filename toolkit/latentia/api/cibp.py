@@ -104,7 +104,7 @@ class CIBP(FeatureModel):
             check_size(table.shape, schedule)
             schema, cells = learn_schema(table, types, events)
             rows = Rows(schema.blocks, cells)
-            both, first = fit_two_stages(rows, is_treated, prior, schedule, seed)
+            both, first = fit_two_stages(rows, is_treated, prior, schedule, seed, outcome)
         fit = FeatureFit(table, True, schema, both.chains, both.features, seed)
         controls = FeatureFit(table[~is_treated], True, schema, first.chains, first.features, seed)
         notes += left_out_notes(schema.left_out) + (disagreement(fit) or disagreement(controls))

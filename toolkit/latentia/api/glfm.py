@@ -12,10 +12,9 @@ from latentia.encoding.filling import fill_gaps
 from latentia.encoding.matching import positions_of
 from latentia.encoding.rows import Rows
 from latentia.encoding.schema import learn_schema, left_out_notes, without_missing_codes
-from latentia.glfm.align import align
-from latentia.glfm.chains import check_size, run_chains
+from latentia.glfm.chains import check_size
+from latentia.glfm.fit import fit_features
 from latentia.glfm.labelled import disagreement
-from latentia.glfm.model import Model
 from latentia.glfm.predict import new_rows
 from latentia.glfm.result import FeatureFit
 from latentia.imputation import gaps as imputation
@@ -37,12 +36,11 @@ class GLFM(TransformerMixin, FeatureModel):
             check_size(table.shape, schedule)
             table = without_missing_codes(table, self.missing, self.types)
             schema, cells = learn_schema(table, self.types, self.events)
-            model = Model.plain(Rows(schema.blocks, cells), prior)
-            chains = run_chains(model, schedule, np.random.SeedSequence(seed))
-        features = align(chains, model.eligible, model.n_fixed)
-        fit = FeatureFit(table.copy(), is_labelled(X), schema, chains, features, seed)
+            rows = Rows(schema.blocks, cells)
+            found = fit_features(rows, prior, schedule, seed)
+        fit = FeatureFit(table.copy(), is_labelled(X), schema, found.chains, found.features, seed)
         notes = left_out_notes(schema.left_out) + disagreement(fit)
-        return self._store(fit, model.plugins, notes, random_state=seed)._announce()
+        return self._store(fit, [prior, *rows.plugins], notes, random_state=seed)._announce()
 
     def impute(self, X: Any = None, *, quantile: float | None = None) -> Any:
         """The fitted table, or new rows, with the gaps filled. All else comes back untouched.

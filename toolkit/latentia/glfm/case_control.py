@@ -1,6 +1,7 @@
 """The case-control buffet process: global features from controls, then treatment features."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.special import betaln
@@ -8,20 +9,39 @@ from scipy.special import betaln
 from latentia.contracts import Array, Prior
 from latentia.encoding.rows import Rows
 from latentia.glfm.align import align
-from latentia.glfm.chains import run_chains
+from latentia.glfm.chains import check_size, run_chains
 from latentia.glfm.model import Model
 from latentia.glfm.posterior import Posterior
 from latentia.glfm.predict import new_rows
 from latentia.glfm.sampler.collapsed import fit_of
+from latentia.glfm.screen import linked_columns
 from latentia.glfm.start import burn_in, initial_state, mean_field_bound
+from latentia.glfm.unlinked import only_columns, with_unlinked
 from latentia.sampling.jobs import Schedule
 
 
 def fit_two_stages(
-    rows: Rows, treated: Array, prior: Prior, schedule: Schedule, seed: int
+    rows: Rows, treated: Array, prior: Prior, schedule: Schedule, seed: int, outcome: Any = None
 ) -> tuple[Posterior, Posterior]:
-    """The posterior of all patients, and of the controls alone. Both arms share one encoding."""
-    first, between, second, last = np.random.SeedSequence(seed).spawn(4)
+    """The posterior of all patients, and of the controls alone.
+
+    Both arms share one encoding, and one choice of the columns that have weights.
+    """
+    check_size(rows.observed.shape, schedule)
+    linked, streams = linked_columns(rows, treated, outcome), np.random.SeedSequence(seed)
+    both, controls = _two_stages(only_columns(rows, linked), treated, prior, schedule, streams)
+
+    def completed(found: Posterior, patients: Rows) -> Posterior:
+        chains = with_unlinked(found.chains, patients, linked, prior, schedule, streams)
+        return replace(found, chains=chains)
+
+    return completed(both, rows), completed(controls, rows.subset(~treated))
+
+
+def _two_stages(
+    rows: Rows, treated: Array, prior: Prior, schedule: Schedule, seed: np.random.SeedSequence
+) -> tuple[Posterior, Posterior]:
+    first, between, second, last = seed.spawn(4)
     model = Model.plain(rows.subset(~treated), prior)
     chains = run_chains(model, schedule, first)
     controls = Posterior(chains, align(chains, model.eligible, model.n_fixed))

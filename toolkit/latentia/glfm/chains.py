@@ -17,6 +17,8 @@ from latentia.sampling.jobs import Schedule, Watch, job_count, kept_sweeps, run_
 NOTABLE_SHARE = 0.03
 _WORK_A_CELL = 15
 
+type Chain = Callable[[np.random.Generator, Watch], Draws]
+
 
 @dataclass(frozen=True)
 class Draws:
@@ -61,17 +63,23 @@ def check_size(shape: tuple[int, ...], schedule: Schedule) -> None:
 def run_chains(
     model: Model, schedule: Schedule, seed: np.random.SeedSequence, z: Array | None = None
 ) -> list[Draws]:
+    return chain_jobs(partial(_chain, model, z, schedule.n_sweeps), model, schedule, seed)
+
+
+def chain_jobs(
+    chain: Chain, model: Model, schedule: Schedule, seed: np.random.SeedSequence
+) -> list[Draws]:
     """Each chain has its own stream, so the result does not depend on the number of threads."""
     check_size(model.rows.observed.shape, schedule)
-    chain = partial(_chain, model, z, schedule.n_sweeps)
-    streams, n_jobs = seed.spawn(schedule.n_chains), _job_count(model.rows.observed.shape, schedule)
+    # SFC64 is the quickest of NumPy's generators.
+    streams = [np.random.Generator(np.random.SFC64(own)) for own in seed.spawn(schedule.n_chains)]
+    n_jobs = _job_count(model.rows.observed.shape, schedule)
     return run_jobs(chain, streams, n_jobs, model.plugins, schedule.on_sweep)
 
 
 def _chain(
-    model: Model, z: Array | None, n_sweeps: int, stream: np.random.SeedSequence, watch: Watch
+    model: Model, z: Array | None, n_sweeps: int, rng: np.random.Generator, watch: Watch
 ) -> Draws:
-    rng = np.random.Generator(np.random.SFC64(stream))  # the quickest of NumPy's
     state = initial_state(model, rng, z)
     search(model, state, rng, watch.check)
     return sample(model, state, n_sweeps, rng, watch.step)
@@ -83,12 +91,13 @@ def sample(
     n_sweeps: int,
     rng: np.random.Generator,
     on_sweep: Callable[[], object],
+    step: Callable[[Model, State, np.random.Generator, bool], None] = sweep,
 ) -> Draws:
     keep = kept_sweeps(n_sweeps)
     state.log_odds = np.zeros(state.z.shape[1])
     packed, weights, sd, parameters, traces = [], [], [], [], []
     for index in range(n_sweeps):
-        sweep(model, state, rng, model.prior.gaussian)
+        step(model, state, rng, model.prior.gaussian)
         on_sweep()
         if index in keep:
             packed.append(np.packbits(state.z.T.copy(), axis=1))
