@@ -19,6 +19,7 @@ _LARGEST_GROUP, _MOST_SEEDS = 8, 200
 _NEIGHBOUR = 9.0  # χ², for three standard errors
 _LUCKY = 2.0  # unrelated variables that join in a round, on average and at most
 _ROUNDS = 3
+_SHUFFLES = 39
 
 
 @dataclass(frozen=True)
@@ -101,13 +102,13 @@ def _limit(size: int, width: int) -> float:
 
 
 def _in_groups(scores: Scores, seeds: Array, width: int) -> Array:
-    """The columns of the groups that pass.
+    """The columns of the groups that pass, as soon as they do.
 
     From each seed a group grows by the column that is closest to its average, and sums their χ².
     """
     group, first = [seeds], scores.take(seeds)
     total, observed, taken = first.values, first.observed > 0, first.owner[:, None] == scores.owner
-    statistic, margins = np.zeros(len(seeds)), [np.zeros(len(seeds))]
+    statistic, passes = np.zeros(len(seeds)), [np.zeros(len(seeds), dtype=bool)]
     for size in range(2, min(_LARGEST_GROUP, len(scores.starts)) + 1):
         closeness = chi_square(Scores.standardised(total, observed, seeds), scores)
         closeness[taken] = -1
@@ -117,8 +118,8 @@ def _in_groups(scores: Scores, seeds: Array, width: int) -> Array:
         observed |= new.observed > 0
         taken |= new.owner[:, None] == scores.owner
         statistic += closeness.max(axis=1)
-        margins.append(statistic - _limit(size, width))
-    last = np.argmax(margins, axis=0)
+        passes.append(statistic > _limit(size, width))
+    last = np.argmax(passes, axis=0)
     # A seed may only have led to the group. A true member is picked from another seed.
     return np.array(group)[1:][np.arange(1, len(group))[:, None] <= last]
 
@@ -147,13 +148,24 @@ def with_followers(scores: Scores, members: Array) -> Array:
 def has_component(scores: Scores) -> bool:
     """Whether a principal component is beyond chance, as when many correlations are all weak."""
     # The columns of one variable are correlated with each other, so only its first is used.
-    values = scores.values[:, scores.starts]
-    values = values[np.ix_(values.any(axis=1), values.any(axis=0))]
-    n_rows, width = values.shape
+    first = scores.take(scores.starts[scores.values.any(axis=0)[scores.starts]])
+    n_rows, width = first.values.shape
     if min(n_rows - 1, width) < 2:
         return False
-    # Gaps and rare values make some rows and columns larger, which would look like a component.
-    for axis in (0, 1, 0, 1):
-        values = values / np.linalg.norm(values, axis=axis, keepdims=True)
-    strength = np.linalg.eigvalsh(values.T @ values if n_rows > width else values @ values.T)[::-1]
-    return clear_components(strength[strength > 1e-10 * strength[0]], n_rows - 1, width) > 0
+    values = first.values / np.linalg.norm(first.values, axis=0)
+    strength = _spectrum(values)
+    if not clear_components(strength[strength > 1e-10 * strength[0]], n_rows - 1, width):
+        return False
+    # Uneven gaps and rare values also pass that edge, so parallel analysis must confirm it.
+    rng = np.random.default_rng(0)
+    for _ in range(_SHUFFLES):
+        for column, seen in zip(values.T, first.observed.T > 0, strict=True):
+            column[seen] = rng.permutation(column[seen])
+        if _spectrum(values)[0] >= strength[0]:
+            return False
+    return True
+
+
+def _spectrum(values: Array) -> Array:
+    tall = values.shape[0] > values.shape[1]
+    return np.linalg.eigvalsh(values.T @ values if tall else values @ values.T)[::-1]
