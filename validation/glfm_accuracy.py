@@ -29,6 +29,27 @@ def planted(sheet: Sheet) -> None:
             sheet.check(f"{n} × {d}{name} ({np.mean(kept):.0%} kept)", np.mean(good), least=0.9)
 
 
+def wide(sheet: Sheet) -> None:
+    """Runs that find all four modules of five markers among 600. A module is found if a feature (a
+    global one, in the C-IBP) correlates with it by 0.7, which explains half of its variance."""
+    for n in (180, 300, 400):
+        glfm, cibp = [], []
+        for seed in seeds(sheet, 10):
+            trial = lt.simulate_trial(n, 600, random_state=seed)
+            model = lt.GLFM(random_state=seed).fit(trial.table.drop(columns=["arm", "outcome"]))
+            glfm.append(cases.recovery(model.membership_, trial.modules))
+            model = lt.CIBP(random_state=seed).fit(
+                trial.table, arm="arm", control="placebo", outcome="outcome"
+            )
+            shared = model.membership_.loc[:, model.feature_kind_ == "global"]
+            cibp.append(cases.recovery(shared, trial.modules))
+        for name, runs in (("GLFM", glfm), ("C-IBP", cibp)):
+            worst = np.array([np.abs(found).min() for found, _ in runs])
+            extra = np.mean([spurious > 0 for _, spurious in runs])
+            details = f"median worst correlation {np.median(worst):.2f}, {extra:.0%} with a fifth"
+            sheet.check(f"{name}, {n} patients ({details})", np.mean(worst >= 0.7), least=0.9)
+
+
 def images(sheet: Sheet) -> None:
     """Runs that find exactly the four shapes, the right way round."""
     good = []

@@ -19,7 +19,7 @@ from latentia.encoding.schema import label_columns, learn_schema, left_out_notes
 from latentia.encoding.trial import read_arms, with_flags
 from latentia.glfm.case_control import fit_two_stages
 from latentia.glfm.chains import check_size
-from latentia.glfm.labelled import disagreement
+from latentia.glfm.labelled import disagreement, doubtful_kinds
 from latentia.glfm.result import FeatureFit, TrialFit
 from latentia.io.frames import as_table, names_in
 from latentia.io.missing import with_gaps
@@ -108,12 +108,9 @@ class CIBP(FeatureModel):
         fit = FeatureFit(table, True, schema, both.chains, both.features, seed)
         controls = FeatureFit(table[~is_treated], True, schema, first.chains, first.features, seed)
         notes += left_out_notes(schema.left_out) + (disagreement(fit) or disagreement(controls))
-        return self._store(
-            TrialFit(fit, controls, arms, is_treated, outcome, dropped[1:]),
-            [prior, *rows.plugins],
-            notes,
-            random_state=seed,
-        )._announce()
+        trial = TrialFit(fit, controls, arms, is_treated, outcome, dropped[1:])
+        notes += doubtful_kinds(trial)
+        return self._store(trial, [prior, *rows.plugins], notes, random_state=seed)._announce()
 
     def _repeat(self) -> dict[str, Any]:
         trial = self._trial

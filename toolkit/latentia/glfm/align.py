@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from latentia.contracts import Array
 from latentia.glfm.chains import Draws
 
-_LEAST_CORRELATION = 0.5
+LEAST_CORRELATION = 0.5
 _FEW_HOLDERS = 10
 _LEAST_HOLDERS = 2.5  # a feature with fewer holders only marks an outlier
 
@@ -63,17 +63,26 @@ class Features:
         )
 
 
-def align(chains: list[Draws], eligible: Array, n_fixed: int) -> Features:
-    """Match features across draws. The first `n_fixed` columns, bias included, stay in place."""
+def align(
+    chains: list[Draws], eligible: Array, n_fixed: int, candidates: Array | None = None
+) -> Features:
+    """Match features across draws. The first `n_fixed` columns, bias included, stay in place.
+
+    `candidates` (n, k) are more memberships to look for. One is reported if most draws have it.
+    """
     best, n_rows = max(chains, key=lambda chain: chain.score), len(eligible)
     reference = best.z(len(best) - 1, n_rows)[:, 1:].astype(float)
     reference = reference[
         :, (reference.sum(axis=0) > 0) | (np.arange(1, best.packed.shape[1]) < n_fixed)
     ]
     own = _match([best], reference, eligible, n_fixed)
-    stable = (own.presence[0] >= 0.5) & (own.membership.sum(axis=0) > _LEAST_HOLDERS)
+    stable = _lasting(own)
     stable[: n_fixed - 1] = True
-    features = _match(chains, own.membership[:, stable], eligible, n_fixed)
+    reference = own.membership[:, stable]
+    if candidates is not None:
+        found = _match(chains, candidates, eligible, n_fixed)
+        reference = _with_others(found.membership[:, _lasting(found)], reference)
+    features = _match(chains, reference, eligible, n_fixed)
     # A handful of rows can look alike by chance, so a small feature must be in nearly every draw.
     least = np.where(features.membership.sum(axis=0) < _FEW_HOLDERS, 0.95, 1e-9)
     features = features.select(np.flatnonzero(features.presence.mean(axis=0) >= least))
@@ -84,25 +93,41 @@ def align(chains: list[Draws], eligible: Array, n_fixed: int) -> Features:
     return features.select(np.argsort(-size, kind="stable"), flip)
 
 
+def _lasting(features: Features) -> Array:
+    common = features.membership.sum(axis=0) > _LEAST_HOLDERS
+    return (features.presence.mean(axis=0) >= 0.5) & common
+
+
+def _with_others(first: Array, second: Array) -> Array:
+    """The first memberships, and those of the second that are like none of them."""
+    alike = np.abs(correlations(first, second)) > LEAST_CORRELATION
+    return np.hstack([first, second[:, ~alike.any(axis=0)]])
+
+
+def correlations(first: Array, second: Array) -> Array:
+    """Between the features of two memberships of the same rows."""
+    return _unit(first, centred=True).T @ _unit(second, centred=True)
+
+
+def _unit(z: Array, centred: bool) -> Array:
+    z = z - z.mean(axis=0) if centred else z
+    return z / np.maximum(np.linalg.norm(z, axis=0), 1e-9)
+
+
 def _match(chains: list[Draws], reference: Array, eligible: Array, n_fixed: int) -> Features:
     # A feature and its complement are equivalent if the bias is free, but not if it is frozen.
     centred = n_fixed == 1 and eligible.all()
-
-    def unit(z: Array) -> Array:
-        z = z - z.mean(axis=0) if centred else z
-        return z / np.maximum(np.linalg.norm(z, axis=0), 1e-9)
-
     shape = len(chains), len(chains[0]), reference.shape[1]
     features = Features(np.zeros_like(reference), np.zeros(shape, int), np.zeros(shape, bool))
     features.columns[..., : n_fixed - 1] = np.arange(1, n_fixed)
-    target = unit(reference[:, n_fixed - 1 :])
+    target = _unit(reference[:, n_fixed - 1 :], centred)
     for c, d in np.ndindex(shape[:2]):
         z = chains[c].z(d, len(reference))
-        correlation = target.T @ unit(z[:, n_fixed:].astype(float))
+        correlation = target.T @ _unit(z[:, n_fixed:].astype(float), centred)
         ours, theirs = linear_sum_assignment(-np.abs(correlation))
         found = correlation[ours, theirs]
         features.columns[c, d, n_fixed - 1 + ours] = (n_fixed + theirs) * (
-            np.abs(found) > _LEAST_CORRELATION
+            np.abs(found) > LEAST_CORRELATION
         )
         features.flipped[c, d, n_fixed - 1 + ours] = found < 0
         present = features.columns[c, d] > 0

@@ -7,17 +7,21 @@ import numpy as np
 from scipy.special import betaln
 
 from latentia.contracts import Array, Prior
-from latentia.encoding.rows import Rows
+from latentia.encoding.rows import Rows, mean_parameters
 from latentia.glfm.align import align
 from latentia.glfm.chains import check_size, run_chains
+from latentia.glfm.columns import only_columns
 from latentia.glfm.model import Model
+from latentia.glfm.pooled import Pooled
 from latentia.glfm.posterior import Posterior
 from latentia.glfm.predict import new_rows
 from latentia.glfm.sampler.collapsed import fit_of
 from latentia.glfm.screen import linked_columns
 from latentia.glfm.start import burn_in, initial_state, mean_field_bound
-from latentia.glfm.unlinked import only_columns, with_unlinked
+from latentia.glfm.unlinked import with_unlinked
 from latentia.sampling.jobs import Schedule
+
+_CLEAR_EVIDENCE = 3.0  # a log likelihood ratio
 
 
 def fit_two_stages(
@@ -29,7 +33,10 @@ def fit_two_stages(
     """
     check_size(rows.observed.shape, schedule)
     linked, streams = linked_columns(rows, treated, outcome), np.random.SeedSequence(seed)
-    both, controls = _two_stages(only_columns(rows, linked), treated, prior, schedule, streams)
+    model = Model.plain(only_columns(rows, linked), prior)
+    stages = streams.spawn(4)
+    pooled = None if linked.all() else Pooled.fit(model, treated, outcome, schedule, streams)
+    both, controls = _two_stages(model.rows, treated, prior, schedule, stages, pooled)
 
     def completed(found: Posterior, patients: Rows) -> Posterior:
         chains = with_unlinked(found.chains, patients, linked, prior, schedule, streams)
@@ -39,12 +46,18 @@ def fit_two_stages(
 
 
 def _two_stages(
-    rows: Rows, treated: Array, prior: Prior, schedule: Schedule, seed: np.random.SeedSequence
+    rows: Rows,
+    treated: Array,
+    prior: Prior,
+    schedule: Schedule,
+    seeds: list[np.random.SeedSequence],
+    pooled: Pooled | None,
 ) -> tuple[Posterior, Posterior]:
-    first, between, second, last = seed.spawn(4)
+    first, between, second, last = seeds
     model = Model.plain(rows.subset(~treated), prior)
     chains = run_chains(model, schedule, first)
-    controls = Posterior(chains, align(chains, model.eligible, model.n_fixed))
+    candidates = pooled.membership if pooled else None
+    controls = Posterior(chains, align(chains, model.eligible, model.n_fixed, candidates))
 
     membership = np.ones((len(treated), 1 + controls.features.membership.shape[1]))
     membership[~treated, 1:] = controls.features.membership
@@ -53,7 +66,8 @@ def _two_stages(
     )
     best = max(chains, key=lambda chain: chain.score).parameters_at(-1)
     blocks = [replace(block, parameters=own) for block, own in zip(rows.blocks, best, strict=True)]
-    model = Model(Rows(blocks, rows.cells), prior, treated, controls.features.with_bias(chains))
+    frozen = pooled.sparse_weights(controls) if pooled else controls.features.with_bias(chains)
+    model = Model(Rows(blocks, rows.cells), prior, treated, frozen)
     chains = run_chains(model, schedule, second, membership > 0.5)
     features = align(chains, treated, model.n_fixed)
     needed = _needed(model, features.membership, np.random.default_rng(last))
@@ -84,3 +98,27 @@ def _needed(model: Model, membership: Array, rng: np.random.Generator) -> Array:
             break
         columns = best
     return np.union1d(np.arange(1, model.n_fixed), columns[1:]) - 1
+
+
+def seen_in_controls(both: Posterior, rows: Rows, treated: Array, n_global: int) -> Array:
+    """The treatment features that the controls seem to hold as often as the treated patients do.
+
+    A global feature that stage one missed comes back in stage two, as a treatment feature.
+    """
+    controls, membership = rows.subset(~treated), both.features.membership
+    weights = both.features.with_bias(both.chains)
+    mean = weights[0] + membership[~treated] @ weights[1:]
+    sd = np.mean([chain.sd for chain in both.chains], axis=(0, 1))
+    parameters = mean_parameters([both.chains[c].parameters_at(d) for c, d in both.thinned(20)])
+
+    def evidence(k: int) -> float:
+        share = membership[treated, k].mean().clip(1e-6, 1 - 1e-6)
+        # The bias was fitted to the controls, so it would already hold the feature's average.
+        on, off, absent = (
+            controls.log_likelihood(parameters, mean + shift * weights[1 + k], sd)
+            for shift in (1 - share, -share, 0)
+        )
+        return float(np.sum(np.logaddexp(on + np.log(share), off + np.log1p(-share)) - absent))
+
+    own = range(n_global, membership.shape[1])
+    return np.array([k for k in own if evidence(k) > _CLEAR_EVIDENCE], dtype=int)

@@ -6,10 +6,11 @@ from latentia.contracts import Prior
 from latentia.encoding.rows import Rows
 from latentia.glfm.align import align
 from latentia.glfm.chains import check_size, run_chains
+from latentia.glfm.columns import only_columns
 from latentia.glfm.model import Model
 from latentia.glfm.posterior import Posterior
 from latentia.glfm.screen import linked_columns
-from latentia.glfm.unlinked import only_columns, with_unlinked
+from latentia.glfm.unlinked import with_unlinked
 from latentia.sampling.jobs import Schedule
 
 

@@ -7,9 +7,10 @@ import pandas as pd
 
 from latentia.contracts import Array, InputError
 from latentia.contracts.errors import listing
+from latentia.glfm.case_control import seen_in_controls
 from latentia.glfm.chains import NOTABLE_SHARE, traces
 from latentia.glfm.predict.predictive import given_pattern
-from latentia.glfm.result import FeatureFit
+from latentia.glfm.result import FeatureFit, TrialFit
 from latentia.sampling.convergence import MOST_R_HAT, diagnose
 
 _NEGLIGIBLE = {
@@ -69,4 +70,16 @@ def disagreement(fit: FeatureFit) -> list[str]:
     return [
         f"The chains disagree: {' and '.join(signs)}. Treat single features as one description "
         "among several, or raise n_sweeps. Predictions average over all chains."
+    ]
+
+
+def doubtful_kinds(trial: TrialFit) -> list[str]:
+    """A note, if a treatment feature may be a global one."""
+    fit = trial.fit
+    seen = seen_in_controls(fit.posterior, fit.rows(), trial.treated, len(trial.controls.names))
+    if not len(seen):
+        return []
+    return [
+        f"The controls also show signs of {listing(fit.names[seen])}. Do not read that as an "
+        "effect of treatment: the control arm may be too small to reveal a global feature."
     ]

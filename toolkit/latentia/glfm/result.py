@@ -8,11 +8,13 @@ import pandas as pd
 
 from latentia.contracts import Array
 from latentia.contracts.errors import counted
+from latentia.encoding.rows import Rows
 from latentia.encoding.schema import Schema
 from latentia.encoding.trial import Arms
 from latentia.glfm.align import Features
 from latentia.glfm.chains import Draws
 from latentia.glfm.posterior import Posterior
+from latentia.glfm.screen import any_correlation
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,9 @@ class FeatureFit:
         count = self.features.membership.shape[1]
         return pd.Index([f"feature{k + 1}" for k in range(count)], dtype=str)
 
+    def rows(self) -> Rows:
+        return Rows(self.schema.blocks, self.schema.read(self.table))
+
     def mean_weights(self) -> pd.DataFrame:
         """Features × latent columns, in the table's order."""
         latent = self.schema.latent_columns()
@@ -52,11 +57,31 @@ class FeatureFit:
     def finding(self) -> str:
         data = f"{counted(len(self.table), 'row')} and {counted(len(self.schema.names), 'column')}"
         if not len(self.names):
-            return f"No latent features were found in {data}: the columns look independent."
+            return self.nothing_found(data)
         shares = self.features.membership.mean(axis=0)
         span = " to ".join(dict.fromkeys([f"{shares.min():.0%}", f"{shares.max():.0%}"]))
         return (
             f"Found {counted(len(shares), 'latent feature')} in {data}, held by {span} of the rows."
+            f"{self.without_weights()}"
+        )
+
+    def nothing_found(self, data: str) -> str:
+        if any_correlation(self.rows()):
+            return (
+                f"No latent features were found in {data}, although some columns are correlated. "
+                "The rows may be too few, or may differ by degrees, which BFR's factors describe."
+            )
+        return f"No latent features were found in {data}, and no clear correlation between columns."
+
+    def without_weights(self) -> str:
+        """A sentence to append, if the screen set any columns apart."""
+        latent = self.schema.latent_columns()
+        unlinked = ~self.features.mean_weights(self.chains).any(axis=0)[latent["position"]]
+        if not unlinked.any():
+            return ""
+        return (
+            f" The weights of {counted(latent['column'][unlinked].nunique(), 'column')} with no "
+            "clear link to any other were fixed at 0."
         )
 
 
@@ -79,11 +104,12 @@ class TrialFit:
     def finding(self) -> str:
         patients = f"{(~self.treated).sum():,} control and {self.treated.sum():,} treated patients"
         if not len(self.fit.names):
-            return f"No latent features were found in {patients}: the columns look independent."
+            return self.fit.nothing_found(patients)
         shared, own = (int((self.kinds == kind).sum()) for kind in ("global", "treatment"))
         return (
             f"Found {counted(shared, 'global feature')} and "
             f"{counted(own, 'treatment-specific feature')} in {patients}."
+            f"{self.fit.without_weights()}"
         )
 
 

@@ -1,7 +1,6 @@
 """Choose the columns that have weights on the features.
 
 Each column with weights costs every feature some evidence, so enough noise columns hide them all.
-Columns are numbered block by block.
 """
 
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 
 from latentia.contracts import Array
 from latentia.encoding.rows import Rows
+from latentia.glfm.columns import named
 from latentia.numerics.association import Scores, correlated, has_component, with_followers
 
 _LEAST_CORRELATED = 3  # fewer columns cannot tell a feature from their own distributions
@@ -21,15 +21,15 @@ def linked_columns(rows: Rows, arm: Array | None = None, outcome: Any = None) ->
 
     The column named `outcome` is always linked, and so are those that differ by `arm`.
     """
-    names = [column.name for block in rows.blocks for column in block.columns]
-    everything = np.ones(len(names), dtype=bool)
+    is_outcome = named(rows, outcome)
+    everything = np.ones_like(is_outcome)
     if len(everything) < _LEAST_CORRELATED + _LEAST_UNRELATED:
         return everything
     scores = _scores(rows)
     linked = correlated(scores)
     if linked.sum() < _LEAST_CORRELATED or not _mostly_unrelated(linked):
         return everything
-    linked |= [name == outcome for name in names]
+    linked |= is_outcome
     if arm is None:
         linked = with_followers(scores, linked)
     else:

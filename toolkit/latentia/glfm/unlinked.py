@@ -8,31 +8,16 @@ from functools import partial
 
 import numpy as np
 
-from latentia.contracts import Array, Cells, Parameters, Prior
+from latentia.contracts import Array, Parameters, Prior
 from latentia.encoding.rows import Rows
-from latentia.encoding.schema import Block
 from latentia.glfm.chains import Draws, chain_jobs, sample
+from latentia.glfm.columns import by_block, only_columns, to_latent
 from latentia.glfm.model import Model
 from latentia.glfm.sampler.sweep import update_given_features
 from latentia.glfm.start import initial_state
 from latentia.sampling.jobs import KEPT, Schedule, Watch
 
 _MOST_SWEEPS = 4 * KEPT  # a column's own mean and noise mix quickly
-
-
-def only_columns(rows: Rows, chosen: Array) -> Rows:
-    """The same encoding of some columns, which are numbered block by block."""
-    if chosen.all():
-        return rows
-    blocks: list[Block] = []
-    cells = []
-    for block, part, own in zip(rows.blocks, rows.cells, _by_block(rows, chosen), strict=True):
-        if own.any():
-            columns = [block.columns[j] for j in np.flatnonzero(own)]
-            parameters = {name: values[own] for name, values in block.parameters.items()}
-            blocks.append(Block(columns, parameters, blocks[-1].span.stop if blocks else 0))
-            cells.append(Cells(*(array.compress(own, axis=1) for array in part)))
-    return Rows(blocks, cells)
 
 
 def with_unlinked(
@@ -57,20 +42,16 @@ def _chain(model: Model, n_sweeps: int, rng: np.random.Generator, watch: Watch) 
     return sample(model, state, n_sweeps, rng, watch.check, step=update_given_features)
 
 
-def _by_block(rows: Rows, chosen: Array) -> list[Array]:
-    return np.split(chosen, np.cumsum([len(block.columns) for block in rows.blocks])[:-1])
-
-
 def _joined(rows: Rows, linked: Array, first: Draws, second: Draws) -> Draws:
     """The traces and the score stay those of the `first`, as they are about the features."""
-    latent = np.repeat(linked, np.concatenate([block.widths for block in rows.blocks]))
+    latent = to_latent(rows, linked)
     weights = np.zeros((*first.weights.shape[:2], len(latent)))
     weights[:, :, latent], weights[:, :1, ~latent] = first.weights, second.weights
     sd = np.empty((len(first), len(latent)))
     sd[:, latent], sd[:, ~latent] = first.sd, second.sd
     parameters: list[Parameters] = []
     sources = iter(first.parameters), iter(second.parameters)
-    for own in _by_block(rows, linked):
+    for own in by_block(rows, linked):
         parts = [next(each) for each, mask in zip(sources, (own, ~own), strict=True) if mask.any()]
         order = np.argsort(np.argsort(~own, kind="stable"))
         parameters.append(

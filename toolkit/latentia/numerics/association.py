@@ -17,7 +17,7 @@ type Array = NDArray[Any]
 _LEVEL = 0.01  # the chance that any of a table's independent variables is called correlated
 _LARGEST_GROUP, _MOST_SEEDS = 8, 200
 _NEIGHBOUR = 9.0  # χ², for three standard errors
-_LUCKY = 2.0  # unrelated variables that join in a round, on average and at most
+_LUCKY = 1.0  # unrelated variables that join in a round, on average and at most
 _ROUNDS = 3
 _SHUFFLES = 39
 
@@ -102,13 +102,13 @@ def _limit(size: int, width: int) -> float:
 
 
 def _in_groups(scores: Scores, seeds: Array, width: int) -> Array:
-    """The columns of the groups that pass, as soon as they do.
+    """For each column, whether it is in a group that passes.
 
     From each seed a group grows by the column that is closest to its average, and sums their χ².
     """
     group, first = [seeds], scores.take(seeds)
     total, observed, taken = first.values, first.observed > 0, first.owner[:, None] == scores.owner
-    statistic, passes = np.zeros(len(seeds)), [np.zeros(len(seeds), dtype=bool)]
+    statistic, margins = np.zeros(len(seeds)), [np.zeros(len(seeds))]
     for size in range(2, min(_LARGEST_GROUP, len(scores.starts)) + 1):
         closeness = chi_square(Scores.standardised(total, observed, seeds), scores)
         closeness[taken] = -1
@@ -118,10 +118,13 @@ def _in_groups(scores: Scores, seeds: Array, width: int) -> Array:
         observed |= new.observed > 0
         taken |= new.owner[:, None] == scores.owner
         statistic += closeness.max(axis=1)
-        passes.append(statistic > _limit(size, width))
-    last = np.argmax(passes, axis=0)
-    # A seed may only have led to the group. A true member is picked from another seed.
-    return np.array(group)[1:][np.arange(1, len(group))[:, None] <= last]
+        margins.append(statistic - _limit(size, width))
+    margin, members, chosen = np.array(margins), np.array(group), np.zeros(len(scores.owner), bool)
+    # A stray seed can lead to a true group, so of the groups that overlap only the best counts.
+    for seed in np.argsort(-margin.max(axis=0), kind="stable")[: (margin > 0).any(axis=0).sum()]:
+        columns = members[: np.argmax(margin[:, seed] > 0) + 1, seed]
+        chosen[columns] |= not chosen[columns].any()
+    return chosen
 
 
 def with_followers(scores: Scores, members: Array) -> Array:
