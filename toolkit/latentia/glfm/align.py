@@ -116,7 +116,7 @@ def _unit(z: Array, centred: bool) -> Array:
 
 def _match(chains: list[Draws], reference: Array, eligible: Array, n_fixed: int) -> Features:
     # A feature and its complement are equivalent if the bias is free, but not if it is frozen.
-    centred = n_fixed == 1 and eligible.all()
+    centred = n_fixed == 1 and bool(eligible.all())
     shape = len(chains), len(chains[0]), reference.shape[1]
     features = Features(np.zeros_like(reference), np.zeros(shape, int), np.zeros(shape, bool))
     features.columns[..., : n_fixed - 1] = np.arange(1, n_fixed)
