@@ -15,6 +15,9 @@ from latentia.trials.modules import Module
 # Of the predictive budget: for the features, and for the features and markers that clearly have a
 # main effect. Most that change a treatment's effect have one. All markers share what is left.
 _FEATURES, _LIKELY, _MOST_FOR_ONE = 0.15, 0.6, 0.3
+# A feature that acts only under treatment has a main effect and an interaction of one sign. So
+# that side of its test gets this much of the share for its main effect.
+_SAME_SIGN = 0.7
 _PROGNOSTIC_FEATURES = 0.3
 _STILL_THERE = 0.05
 _ENOUGH_FOR_T = 15
@@ -51,7 +54,7 @@ def predictive_calls(
     singles = (
         tests.run(markers) if estimates else pd.DataFrame({"p_value": tests.p_values(markers)})
     )
-    features = tests.run([module.marker for module in modules])
+    features = tests.run(scores := [module.marker for module in modules])
     if not tests.model.ratio and tests.design.outcome.cluster is None:
         # The score test gives up power to be safe for rare markers, far in the tail.
         common = np.array([_is_common(each, tests.design.outcome.arm) for each in modules], bool)
@@ -59,8 +62,11 @@ def predictive_calls(
     p_values = np.append(singles["p_value"], features["p_value"])
     tested, is_feature = ~np.isnan(p_values), np.arange(len(p_values)) >= len(markers)
     shares = _FEATURES * _evenly(tested & is_feature)
-    shares += np.minimum(_LIKELY * _evenly(tested & likely), _MOST_FOR_ONE)
-    shares += (1 - shares.sum()) * _evenly(tested & ~is_feature)
+    extra = np.minimum(_LIKELY * _evenly(tested & likely), _MOST_FOR_ONE)
+    shares += extra + (1 - shares.sum() - extra.sum()) * _evenly(tested & ~is_feature)
+    main_effects = MarkerTests(tests.model, tests.design, tests.design.with_arm)
+    agreement = main_effects.signs(scores) * np.nan_to_num(np.sign(features["coefficient"]))
+    shares[is_feature] += extra[is_feature] * agreement * (2 * _SAME_SIGN - 1)
     weighted = p_values / np.where(tested, shares, 1)
     # Weighted Benjamini–Hochberg for the markers. A feature brings several in, so Bonferroni.
     own = np.minimum(weighted[~is_feature] / max(singles["p_value"].count(), 1), 1)

@@ -22,7 +22,7 @@ class Module:
     """A feature, with the markers that clearly load on it."""
 
     marker: Marker
-    """In the form that the tests take: a standard score if graded, and else the chance of being on."""
+    """As the tests take it: a standard score if graded, and else the chance of being on."""
     membership: Array
     """Each patient's chance of having it or, if it is graded, of being above its average."""
     members: list[int]

@@ -15,7 +15,7 @@ from latentia.trials.benefit.model import BenefitModel, Calibration
 from latentia.trials.benefit.predictor import Predictor
 from latentia.trials.benefit.rule import Rule, learn_rules, with_second_marker
 from latentia.trials.benefit.terms import Columns
-from latentia.trials.effects import ENDS, EffectEstimator, Effects
+from latentia.trials.effects import ABSOLUTE_ENDS, ENDS, EffectEstimator, Effects
 from latentia.trials.factors import MarkerFactors
 from latentia.trials.markers import Marker
 from latentia.trials.related import side_by_side
@@ -124,15 +124,21 @@ def _rule_table(
     """Each patient counts on the side where a rule that was learned without them puts them.
 
     A rule is only shown if the evidence passes a bar, and the effects are corrected for that too.
+    That errs towards no difference, as the folds' rules are poorer than the final one. The final
+    rule's own patients err the other way, so each interval spans both.
     """
     values = {marker.name: marker.values for marker in markers}
     favoured = np.array([rule.favours(values).to_numpy(float, na_value=np.nan) for rule in rules])
     sides = learned.held_out(favoured) == 1, learned.held_out(favoured) == 0
     effects = corrected_sides(estimator, sides, 1.0, p_value, check.LEVEL)
-    rows = [
-        {"rule": text, "patients": estimator.patients(favoured[-1] == side)} | effect
-        for text, side, effect in zip(rules[-1].texts(), (1, 0), effects, strict=True)
-    ]
+    rows = []
+    for text, side, effect in zip(rules[-1].texts(), (1, 0), effects, strict=True):
+        own = estimator.within(members := favoured[-1] == side)
+        flattering = estimator.described(own.main, own.absolute)
+        for _, low, high in (ENDS, ABSOLUTE_ENDS):
+            effect[low] = np.minimum(effect[low], flattering[low])
+            effect[high] = np.maximum(effect[high], flattering[high])
+        rows.append({"rule": text, "patients": estimator.patients(members)} | effect)
     names = ["more benefit", "less benefit"]
     if higher_is_better is None:
         names = ["higher effect", "lower effect"]

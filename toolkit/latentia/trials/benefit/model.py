@@ -12,9 +12,9 @@ from latentia.trials.benefit.likelihood import Link
 from latentia.trials.benefit.terms import Columns, TermSum
 from latentia.trials.effects import Effect
 
-_UNSEEN = 1.5
-"""A trial cannot see a modifier that is worth under about three standard errors of the overall
-effect for each of its deviations. Intervals allow for one of half that size."""
+_UNSEEN = 2.0
+"""A search often misses a modifier that is worth up to four standard errors of the overall effect
+for each of its deviations. Intervals allow for one of half that size."""
 _FAR = 40.0  # on the linear scale
 
 
