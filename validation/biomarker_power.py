@@ -63,7 +63,7 @@ def modules(sheet: Sheet) -> None:
         ("graded", 0.55, 2),
         ("graded, no main effect", 0, 2),
         ("lone", 0, 0.95),
-        ("lone, no main effect", 0, 0.8),
+        ("lone, no main effect", 0, 0.95),
     ):
         ours, false = results[name, "predictive"], results[name, "predictive false"]
         baseline = max(results[name, route].mean() for route in _ROUTES[1:])
