@@ -16,7 +16,7 @@ from validation import trial_cases as cases
 from validation.checks import Sheet
 
 _NEW, _HORIZON, _CLUSTERS = 2000, 12.0, 30
-_MEANS: dict[str, Callable[[Array], Array]] = {
+MEANS: dict[str, Callable[[Array], Array]] = {
     "continuous": lambda signal: signal,
     "binary": lambda signal: expit(signal - 1),
     "count": lambda signal: 2 * np.exp(signal),
@@ -32,7 +32,7 @@ _MODIFIERS: dict[str, Callable[[pd.DataFrame], Any]] = {
     "two markers": lambda x: 1.5 * (x["m21"] > -0.3) * (x["m22"] < 0.5) - 0.3,
 }
 _SCENARIOS = [
-    *((kind, "none", 300, "") for kind in _MEANS),
+    *((kind, "none", 300, "") for kind in MEANS),
     ("continuous", "none", 450, "clusters"),
     ("continuous", "a weak marker", 300, ""),
     ("continuous", "a module", 180, ""),
@@ -64,7 +64,7 @@ def _one_trial(kind: str, modifier: str, n: int, twist: str, seed: int) -> dict[
         x, roles = x.assign(site=site), {"cluster": "site"}
     signal = _signals(x, modifier)[treated.astype(int), np.arange(n)] + noise
     trial = trial_columns(treated, signal, kind, rng)
-    own_truth, truth = (np.diff(_MEANS[kind](_signals(t, modifier)), axis=0)[0] for t in (x, new))
+    own_truth, truth = (np.diff(MEANS[kind](_signals(t, modifier)), axis=0)[0] for t in (x, new))
     if twist == "gaps":
         x = x.mask(rng.random(x.shape) < 0.1)
     found = lt.find_biomarkers(trial.join(x), **cases.ROLES, **roles, model=cases.MODELS[kind])

@@ -10,6 +10,7 @@ import subprocess
 import pytest
 
 import latentia as lt
+from latentia.api.biomarkers import Biomarkers
 
 # Each report loads in a frame of a desktop's and a phone's width, and this page measures it.
 HARNESS = """<!doctype html><meta charset="utf-8">%s<pre></pre><script>
@@ -62,6 +63,7 @@ def test_each_opens_with_its_finding_and_keeps_one_order(pages, results):
         opening = page["text"].split("What was read")[0]
         assert results[page["name"]].summary() in opening
         assert page["headings"] == [
+            *["The answer"] * isinstance(results[page["name"]], Biomarkers),
             "What was read",
             "Results",
             "Diagnostics",

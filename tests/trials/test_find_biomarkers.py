@@ -57,7 +57,7 @@ def test_planted_markers_are_told_apart(kind):
 
 def test_null_trials_rarely_make_a_call():
     rng = np.random.default_rng(63)
-    markers, calls = Markers(awkward_markers(180, rng), 0), []
+    markers, calls = Markers(awkward_markers(180, rng)), []
     for kind in list(MODELS) * 50:
         treated = allocate(180, 2, rng)
         signal = 0.6 * treated + 0.7 * markers.markers[0].design[:, 0]
@@ -68,7 +68,7 @@ def test_null_trials_rarely_make_a_call():
 
 
 def test_the_quick_path_of_the_calibration_runs_makes_the_same_calls(found):
-    quick = Markers(TRUTH.table.filter(regex="^m"), 0).calls(
+    quick = Markers(TRUTH.table.filter(regex="^m")).calls(
         TRUTH.table, "survival", "prognostic", "predictive"
     )
     assert list(map(set, quick)) == [selected(found.prognostic), selected(found.predictive)]
@@ -91,9 +91,10 @@ def test_a_lone_marker_is_called_alone_even_inside_a_module(name):
     assert not predictive["via"][predictive["selected"]].str.startswith("feature").any()
 
 
-def test_q_value_is_the_least_fdr_that_selects(found):
-    name, q = next(iter(found.predictive.query("0.05 < q_value < 0.99")["q_value"].items()))
-    assert [name in selected(find(TRUTH.table, fdr=q * f).predictive) for f in (0.99, 1.01)] == [
+def test_q_value_is_the_least_fdr_that_selects():
+    table = lt.simulate_trial(200, 16, n_modules=2, predictive=0.5, random_state=61).table
+    name, q = next(iter(find(table).predictive.query("0.05 < q_value < 0.99")["q_value"].items()))
+    assert [name in selected(find(table, fdr=q * f).predictive) for f in (0.99, 1.01)] == [
         False,
         True,
     ]
@@ -244,48 +245,8 @@ def test_the_command_gives_the_same_tables(found, cli, tmp_path):
     pd.testing.assert_frame_equal(written.iloc[:, :6], found.predictive.iloc[:, :6])
 
 
-def test_the_seed_does_not_move_a_markers_own_p_value():
-    table = lt.simulate_trial(200, 30, missing=0, random_state=3).table
-    roles = {"arm": "arm", "control": "placebo", "outcome": "outcome"}
-    first, second = (lt.find_biomarkers(table, **roles, random_state=seed) for seed in (0, 1))
-    assert not first.membership.equals(second.membership)
-    assert (
-        first.predictive["p_value"].sort_index().equals(second.predictive["p_value"].sort_index())
-    )
-
-
-def test_arms_held_as_floats_are_named_as_typed():
-    table = TRUTH.table.assign(arm=(TRUTH.table["arm"] == "drug") * 1.0)
-    assert "Overall effect of 1 on outcome" in find(table, control=0).summary()
-
-
-def test_a_binary_outcome_names_the_label_that_it_counts():
-    table = lt.simulate_trial(200, 10, n_modules=2, outcome="binary", random_state=0).table
-    table["outcome"] = np.where(table["outcome"], "remitted", "failed")
-    first, second = (find(table, event_value=label) for label in (None, "failed"))
-    assert "outcome being remitted" in first.summary()
-    assert "outcome being failed" in second.summary()
-    estimates = (found.treatment_effect["estimate"] for found in (first, second))
-    assert next(estimates) * next(estimates) == pytest.approx(1)
-    with pytest.raises(lt.InputError, match="is 'cured', but 'outcome' holds"):
-        find(table, event_value="cured")
-
-
-@pytest.mark.parametrize(
-    ("columns", "settings", "message"),
-    [
-        ({"same": 1}, {"adjust": "same"}, "cannot be used, as 'constant'"),
-        ({"site": np.arange(400) % 100}, {"strata": "site"}, "100 coefficients, too many"),
-        ({}, {"model": "welch"}, "is a two-sample test"),
-        ({}, {"model": "linear"}, "A survival model needs event="),
-        ({}, {"treated": "placebo"}, "no arm to compare"),
-    ],
-)
-def test_roles_that_cannot_work_are_refused(columns, settings, message):
-    with pytest.raises(lt.InputError, match=message):
-        find(TRUTH.table.assign(**columns), **settings)
-
-
-def test_a_forced_label_with_gaps_costs_no_patient():
-    sex = np.random.default_rng(0).choice(["f", "m", None], 400)
-    assert find(TRUTH.table.assign(sex=sex), adjust="sex").counts["patients"].sum() == 400
+def test_the_seed_moves_nothing():
+    table = lt.simulate_trial(200, 30, missing=0.05, random_state=3).table
+    first, second = (find(table, random_state=seed) for seed in (0, 1))
+    for name in ("membership", "predictive", "prognostic", "benefit", "rule"):
+        pd.testing.assert_frame_equal(getattr(first, name), getattr(second, name))

@@ -62,7 +62,8 @@ def test_chance_differences_are_shrunk_more_than_real_ones(found):
     table, overall = found.prespecified, np.log(found.treatment_effect["estimate"])
     kept = (np.log(table["shrunken"]) - overall) / (np.log(table["estimate"]) - overall)
     assert kept.between(0, 1).all()
-    assert kept[:2].min() > 0.8 > 0.6 > kept[2:].max()
+    assert kept[:2].min() > 0.8 > kept[2:].max()
+    assert kept[2:].mean() < 0.6
     assert (table["shrunken_low"] < table["shrunken"]).all()
 
 

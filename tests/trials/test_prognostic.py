@@ -23,7 +23,7 @@ def trial_with(signal, kind="survival", n=400, seed=0):
 
 def test_few_controls_borrow_from_the_treated():
     rng, found = np.random.default_rng(0), []
-    markers = Markers(pd.DataFrame(rng.standard_normal((160, 10))), 0, features=False)
+    markers = Markers(pd.DataFrame(rng.standard_normal((160, 10))))
     for _ in range(100):
         signal = -0.5 * markers.markers[0].design[:, 0]
         trial = trial_columns(allocate(160, 3, rng), signal, "survival", rng)

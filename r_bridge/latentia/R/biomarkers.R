@@ -2,7 +2,7 @@
 #'
 #' Estimates the treatment effect, overall and in prespecified subgroups. Says which baseline
 #' markers are linked to the outcome without treatment, and which change the effect of treatment,
-#' at a stated false discovery rate.
+#' at a stated false discovery rate. Predicts each patient's benefit, and says who benefits most.
 #'
 #' The left side of the formula is the outcome, or `Surv(time, event)`. An ordered factor is
 #' ordinal. An event column with a name such as ADaM's `CNSR` is refused unless `event_value` says
@@ -28,9 +28,10 @@
 #'   for which it is `NA` is left out.
 #' @inheritParams bfr
 #' @returns A list with the data frames `effects`, `prespecified`, `predictive`, `prognostic`,
-#'   `features` and `subgroups`, and the rest of Python's attributes. `trial_model()` fits the
-#'   [cibp()] of the same markers and outcome.
-#' @seealso [confint.latentia_biomarkers()], [report()], `vignette("biomarkers")`
+#'   `benefit`, `rule`, `features` and `subgroups`, and the rest of Python's attributes.
+#'   `trial_model()` fits the [cibp()] of the same markers and outcome.
+#' @seealso [predict.latentia_biomarkers()], [confint.latentia_biomarkers()], [report()],
+#'   `vignette("biomarkers")`
 #' @examplesIf has_latentia()
 #' trial <- simulate_trial(400, 20, outcome = "survival")$table
 #' found <- find_biomarkers(Surv(outcome, event) ~ . + adjust(m1), trial,

@@ -7,7 +7,8 @@ utils::globalVariables(".data")
 #'
 #' @param x A fit or result.
 #' @param y The name of another of its matrices, such as `"inclusion"`, `"scores"` or
-#'   `"membership"`. For a trial, `"prognostic"` for those markers, or `"forest"`.
+#'   `"membership"`. For a trial, `"prognostic"` for those markers, `"forest"`, or `"benefit"`
+#'   for predicted against observed benefit.
 #' @param n The most markers to show.
 #' @param ... Not used.
 #' @returns A ggplot.
@@ -31,10 +32,14 @@ plot.latentia_fit <- function(x, y = NULL, ...) {
 
 #' @rdname plot.latentia_fit
 #' @export
-plot.latentia_biomarkers <- function(x, y = c("predictive", "prognostic", "forest"), n = 15, ...) {
+plot.latentia_biomarkers <- function(x, y = c("predictive", "prognostic", "forest", "benefit"),
+                                     n = 15, ...) {
   y <- match.arg(y)
   if (y == "forest") {
     return(subgroup_forest(x))
+  }
+  if (y == "benefit") {
+    return(benefit_plot(x))
   }
   table <- tidy(x)
   table <- utils::head(table[table$role == y & is.finite(table$estimate), ], n)

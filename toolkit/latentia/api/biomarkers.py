@@ -84,8 +84,8 @@ class Biomarkers(Result):
         found: Findings = self._fitted.result
         params = self._fitted.params
         types = {name: kind for name, kind in params["types"].items() if name in found.table}
-        sampling = {name: params.get(name) for name in ("n_jobs", "random_state", "progress")}
-        model = CIBP(types, missing=[], **sampling)
+        model = CIBP(types, missing=[], progress=params.get("progress"))
+        model.set_params(n_jobs=params["n_jobs"], random_state=params["random_state"])
         return model.fit(
             found.table,
             arm=found.arms.column,
@@ -134,7 +134,7 @@ def find_biomarkers(
     random_state: Any = None,
     progress: bool | None = None,
 ) -> Biomarkers:
-    """Estimate a trial's treatment effect, and say which markers are prognostic or predictive.
+    """Estimate a trial's treatment effect, find its markers, and say who benefits.
 
     Parameters
     ----------

@@ -20,9 +20,16 @@ from latentia.cli.options import (
     label_columns,
     labels_in,
 )
-from latentia.cli.results import FIT, PRESPECIFIED, REPORT, TRIAL_TABLES, results_folder
+from latentia.cli.results import (
+    BENEFIT_TABLES,
+    FIT,
+    PRESPECIFIED,
+    REPORT,
+    TRIAL_TABLES,
+    results_folder,
+)
 
-OUTPUTS = [*TRIAL_TABLES, FIT, REPORT]
+OUTPUTS = [*TRIAL_TABLES, *BENEFIT_TABLES, FIT, REPORT]
 
 
 def biomarkers(
@@ -74,7 +81,7 @@ def biomarkers(
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
-    """Estimate a trial's treatment effect, and find prognostic and predictive markers."""
+    """Estimate a trial's treatment effect, find its markers, and say who benefits."""
     from latentia import find_biomarkers
     from latentia.io.csv_writer import write_csv
     from latentia.io.tables import TableFile
@@ -87,7 +94,7 @@ def biomarkers(
         fdr=fdr,
         random_state=seed,
     )
-    tables = [*TRIAL_TABLES, PRESPECIFIED] if subgroups else TRIAL_TABLES
+    tables = [*TRIAL_TABLES, *BENEFIT_TABLES, *[PRESPECIFIED] * bool(subgroups)]
     with results_folder(out, [*tables, FIT, REPORT], force, [file]) as draft:
         cells = TableFile.read(file, sheet, encoding)
         header = Header(cells.names, file)
@@ -105,13 +112,14 @@ def biomarkers(
         ]
         labels = [options["arm"], options.get("cluster"), *(options["strata"] or [])]
         trial = cells.table(labels=labels + label_columns(cells.names, options["types"]))
-        trial.index += 1  # messages name rows, and people count them from 1
+        trial.index = (trial.index + 1).rename("row")  # people count rows from 1
         options["treated"] = labels_in(treated, trial[options["arm"]])
         events = trial[options.get("event", options["outcome"])]
         options["event_value"] = labels_in(event_value, events)
         found = find_biomarkers(trial, **options)
         for name in tables:
             table = getattr(found, Path(name).stem)
+            table = table.to_frame().T if table.ndim == 1 else table
             write_csv(table, draft / name, index=table.index.name is not None)
         found.save(draft / FIT)
         found.report(draft / REPORT)

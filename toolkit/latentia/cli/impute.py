@@ -19,6 +19,7 @@ from latentia.cli.options import (
     Types,
     given,
     label_columns,
+    refuse_other_than_csv,
 )
 
 
@@ -38,7 +39,7 @@ def impute(
     force: Force = False,
 ) -> None:
     """Fill the gaps in a table of mixed types. The fit and a report are written beside it."""
-    from latentia import GLFM, InputError
+    from latentia import GLFM
     from latentia.contracts.errors import counted, listing
     from latentia.io.cells import as_text, is_missing
     from latentia.io.csv_writer import write_csv
@@ -46,8 +47,7 @@ def impute(
     from latentia.io.outputs import output_files
     from latentia.io.tables import TableFile
 
-    if out.suffix.lower() not in ("", ".csv", ".txt"):
-        raise InputError(f"--out is written as CSV, so it should end in .csv, not {out.suffix}.")
+    refuse_other_than_csv(out)
     saved, report = f"{out.stem}.latentia", f"{out.stem}-report.html"
     with output_files(out.parent, [saved, out.name, report], force, [file]) as draft:
         cells = TableFile.read(file, sheet, encoding)

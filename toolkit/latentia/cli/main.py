@@ -13,6 +13,7 @@ from latentia.cli.demo import demo
 from latentia.cli.impute import impute
 from latentia.cli.integrate import integrate
 from latentia.cli.plugins import plugins
+from latentia.cli.predict import predict
 
 app = typer.Typer(
     add_completion=False,
@@ -20,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, biomarkers, integrate, adapt, impute, plugins):
+for command in (demo, biomarkers, predict, integrate, adapt, impute, plugins):
     app.command()(command)
 
 

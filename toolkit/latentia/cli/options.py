@@ -134,3 +134,10 @@ def label_columns(names: Collection[Any], types: Any) -> list[Any]:
     from latentia.encoding import schema
 
     return schema.label_columns(schema.read_choices(names, types))
+
+
+def refuse_other_than_csv(out: Path) -> None:
+    if out.suffix.lower() not in ("", ".csv", ".txt"):
+        from latentia.contracts import InputError
+
+        raise InputError(f"--out is written as CSV, so it should end in .csv, not {out.suffix}.")

@@ -5,13 +5,24 @@ from pathlib import Path
 
 FIT, REPORT = "fit.latentia", "report.html"
 TRIAL_TABLES = "effects.csv", "predictive.csv", "prognostic.csv", "subgroups.csv", "features.csv"
+BENEFIT_TABLES = "benefit.csv", "benefit_check.csv", "rule.csv"
 PRESPECIFIED = "prespecified.csv"
 FACTOR_TABLES = "scores.csv", "loadings.csv", "inclusion.csv"
 INTERVALS = "loadings_lower.csv", "loadings_upper.csv"
 SURVIVAL = "survival.csv", "risk.csv", "survival.html"
 CHOICE = "choice.csv"
 CORRECTED = {".csv": "corrected.csv", ".h5ad": "corrected.h5ad", ".zarr": "corrected.zarr"}
-_ALL = (FIT, REPORT, CHOICE, PRESPECIFIED, *TRIAL_TABLES, *FACTOR_TABLES, *INTERVALS, *SURVIVAL)
+_ALL = (
+    FIT,
+    REPORT,
+    CHOICE,
+    PRESPECIFIED,
+    *TRIAL_TABLES,
+    *BENEFIT_TABLES,
+    *FACTOR_TABLES,
+    *INTERVALS,
+    *SURVIVAL,
+)
 
 
 def corrected_name(expression: Path) -> str:

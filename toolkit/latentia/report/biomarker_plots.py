@@ -10,6 +10,7 @@ from scipy.stats import t as student
 from latentia.contracts import Array
 from latentia.encoding.columns import numbers_in
 from latentia.encoding.trial import read_outcome
+from latentia.report.benefit_report import benefit_plot
 from latentia.report.charts import forest, percent, survival_curves
 from latentia.report.drawing import COLOURS, MARKERS, Picture, in_margin, label, panels, picked
 from latentia.report.forest_plot import forest_plot
@@ -141,6 +142,7 @@ PLOTS = {
     "predictive": predictive,
     "prognostic": prognostic,
     "forest": forest_plot,
+    "benefit": benefit_plot,
     "subgroups": subgroups,
     "outcome": outcome,
 }

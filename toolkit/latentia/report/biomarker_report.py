@@ -5,6 +5,7 @@ import pandas as pd
 
 from latentia.contracts.errors import counted
 from latentia.report import biomarker_plots
+from latentia.report.benefit_report import benefit_sections
 from latentia.report.biomarker_plots import ENDS, strongest, with_units
 from latentia.report.drawing import Picture, intervals
 from latentia.report.effect_report import effects_section, prespecified_sections
@@ -26,7 +27,6 @@ def biomarker_report(found: Findings) -> Report:
     if len(found.subgroups):
         text += " The subgroups were chosen for differing, so this picture flatters them."
     results = [
-        effects_section(found),
         *prespecified_sections(found),
         _marker_section(
             "Predictive markers",
@@ -48,7 +48,8 @@ def biomarker_report(found: Findings) -> Report:
     ]
     read = [_patients(found), _columns(found)]
     title = "Prognostic and predictive biomarkers"
-    return Report(title, found.finding(), read, results, _checks(found))
+    answer = [effects_section(found), *benefit_sections(found)]
+    return Report(title, found.finding(), read, results, _checks(found), answer)
 
 
 def _patients(found: Findings) -> Section:
@@ -111,6 +112,9 @@ def _marker_section(title: str, text: str, markers: pd.DataFrame, figure: Pictur
     if PER_UNIT_ENDS[0] in top and (scored := top["unit"].str.startswith("per SD")).any():
         per_unit = np.where(scored, intervals(top[list(PER_UNIT_ENDS)]), "")
         table.insert(2, "Per own unit or level", per_unit)
+    if "conditional_p_value" in top and top["selected"].sum() > 1:
+        table.insert(table.shape[1] - 1, "p given others", p_cells(top["conditional_p_value"]))
+        text += " A small p given the other selected markers shows that one adds to them."
     if len(top) < (tested := (markers["scale"] != "").sum()):
         text += f" These are the strongest {len(top)} of {tested:,}, so their estimates flatter."
     text += (
@@ -152,6 +156,8 @@ def _features(features: pd.DataFrame) -> list[Section]:
             "Prognostic q": p_cells(features["prognostic_q_value"]),
         }
     )
+    if "kind" in features:
+        table["Patients"] = table["Patients"].mask(features["kind"] == "graded", "all, by degrees")
     text = "Markers that move together, learned blind to arm and outcome."
     return [Section("Features", text, table=table)] if len(table) else []
 

@@ -1,6 +1,7 @@
 """The self-contained HTML page that every report fills in."""
 
 import base64
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -30,6 +31,8 @@ class Report:
     read: list[Section]
     results: list[Section]
     diagnostics: list[Section]
+    answer: Sequence[Section] = ()
+    """What a reader came for, which goes before all else."""
 
 
 def write_page(

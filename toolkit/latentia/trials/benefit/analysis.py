@@ -92,9 +92,10 @@ def find_benefit(
 def _promise(markers: list[Marker], gains: Array) -> Array:
     """(folds, markers): how closely each marker, or its square, follows the predicted gain."""
     design, owner = side_by_side(markers)
-    gains, closeness = gains - gains.mean(axis=1, keepdims=True), 0.0
-    for x in (design, design**2):
-        closeness = np.maximum(closeness, np.abs(gains @ x) / np.maximum(x.std(axis=0), 1e-9))
+    gains = gains - gains.mean(axis=1, keepdims=True)
+    closeness = np.maximum(
+        *(np.abs(gains @ x) / np.maximum(x.std(axis=0), 1e-9) for x in (design, design**2))
+    )
     return np.maximum.reduceat(closeness, owner.searchsorted(range(len(markers))), axis=1)
 
 

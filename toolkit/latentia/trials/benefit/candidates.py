@@ -98,7 +98,7 @@ def products(
     return found.strongest(np.hstack(gains), _MOST_PRODUCTS)
 
 
-def _steps(columns: Columns, column: int) -> Array:
+def _steps(columns: Columns, column: int | np.integer) -> Array:
     """At about each tenth of the patients, halfway between two values that occur."""
     values = np.sort(columns.mean[:, column])
     rises = np.flatnonzero(np.diff(values) > 1e-9)

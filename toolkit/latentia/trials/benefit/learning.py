@@ -30,13 +30,19 @@ class FoldSums:
     """(n, t), centred."""
     solved: Solved
     """For those columns."""
+    columns: Columns
 
     @cached_property
     def means(self) -> Array:
         return self.solved.means.sum(axis=0) @ self.x.T
 
     def at(self, fold: int) -> tuple[Array, Array]:
-        return self.of(fold, slice(None)).of_values(self.x)
+        mean, variance = self.of(fold, slice(None)).of_values(self.x)
+        return mean, variance + self._left_by_gaps
+
+    @cached_property
+    def _left_by_gaps(self) -> Array:
+        return self.final().left_by_gaps(self.columns)
 
     def of(self, fold: int, kept: Array | slice) -> TermSum:
         means, squares = self.solved.means[:, fold, kept], self.solved.squares[:, fold, kept]
@@ -148,7 +154,7 @@ class _Stage:
         x, centre, sd = self._standardised(values), values.mean(axis=0), _sd(values)
         found = solve(x, candidates.log_prior, self.likelihood, self.offset, self.prior, odds)
         solved = Solved(found.inclusion, found.means / sd, found.squares / sd**2)
-        return FoldSums(candidates.terms, centre, values - centre, solved)
+        return FoldSums(candidates.terms, centre, values - centre, solved, self.columns)
 
 
 def _sd(values: Array) -> Array:

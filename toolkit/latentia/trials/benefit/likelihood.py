@@ -98,8 +98,8 @@ class WorkingLikelihood:
             mean = expit(eta)
             eta += self._ratio(weights * (y - mean), weights * mean * (1 - mean)).clip(-1, 1)
         residual, weight = y - (mean := expit(eta)), weights * mean * (1 - mean)
-        dispersion = self._ratio(weights * residual**2, weight).clip(0.01, 1)
-        dispersion = dispersion if self.link.kind == "ordinal" else 1.0
+        least = 0.01 if self.link.kind == "ordinal" else 1.0  # levels vary less than 0 and 1 do
+        dispersion = self._ratio(weights * residual**2, weight).clip(least, 1)
         return Local(weights * residual / dispersion, weight / dispersion)
 
     def _negative_binomial(self, y: Array, eta: Array) -> Local:

@@ -127,9 +127,9 @@ def _best(conditions: list[Condition], met: Array, gain: Array) -> Rule | None:
 def _conditions(marker: Marker) -> list[tuple[Condition, Array]]:
     """Each with the patients who meet it."""
     known = np.sort(marker.values[marker.seen])
-    signs, values = ("=", "!="), np.unique(known).tolist()
+    signs, values = ["=", "!="], np.unique(known).tolist()
     if marker.ordered:
-        signs, cuts = ("<=", ">"), np.unique(np.quantile(known, _CUTS, method="lower")).tolist()
+        signs, cuts = ["<=", ">"], np.unique(np.quantile(known, _CUTS, method="lower")).tolist()
         values = cuts if marker.labels else sorted({_rounded(cut, known) for cut in cuts})
     elif len(values) == 2:
         signs = signs[:1]
