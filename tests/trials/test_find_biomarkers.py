@@ -91,10 +91,9 @@ def test_a_lone_marker_is_called_alone_even_inside_a_module(name):
     assert not predictive["via"][predictive["selected"]].str.startswith("feature").any()
 
 
-def test_q_value_is_the_least_fdr_that_selects():
-    table = lt.simulate_trial(200, 16, n_modules=2, predictive=0.5, random_state=61).table
-    name, q = next(iter(find(table).predictive.query("0.05 < q_value < 0.99")["q_value"].items()))
-    assert [name in selected(find(table, fdr=q * f).predictive) for f in (0.99, 1.01)] == [
+def test_q_value_is_the_least_fdr_that_selects(found):
+    name, q = next(iter(found.predictive.query("q_value < 0.99")["q_value"][::-1].items()))
+    assert [name in selected(find(TRUTH.table, fdr=q * f).predictive) for f in (0.99, 1.01)] == [
         False,
         True,
     ]

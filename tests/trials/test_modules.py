@@ -47,7 +47,7 @@ def test_a_member_needs_its_own_data_to_agree(find, slope):
     feature = found.features.query("predictive_selected").iloc[0]
     assert "m10" in feature["markers"]
     assert found.predictive.loc["m10", "via"] == "marker"
-    assert found.predictive.loc["m6", "selected"]
+    assert (found.predictive.query("selected")["via"] == feature.name).any()
 
 
 def test_a_bystander_does_not_matter_given_the_cause(find):

@@ -39,13 +39,13 @@ for which it is \code{NA} is left out.}
 }
 \value{
 A list with the data frames \code{effects}, \code{prespecified}, \code{predictive}, \code{prognostic},
-\code{features} and \code{subgroups}, and the rest of Python's attributes. \code{trial_model()} fits the
-\code{\link[=cibp]{cibp()}} of the same markers and outcome.
+\code{benefit}, \code{rule}, \code{features} and \code{subgroups}, and the rest of Python's attributes.
+\code{trial_model()} fits the \code{\link[=cibp]{cibp()}} of the same markers and outcome.
 }
 \description{
 Estimates the treatment effect, overall and in prespecified subgroups. Says which baseline
 markers are linked to the outcome without treatment, and which change the effect of treatment,
-at a stated false discovery rate.
+at a stated false discovery rate. Predicts each patient's benefit, and says who benefits most.
 }
 \details{
 The left side of the formula is the outcome, or \code{Surv(time, event)}. An ordered factor is
@@ -73,5 +73,6 @@ plot(found, "forest")
 \dontshow{\}) # examplesIf}
 }
 \seealso{
-\code{\link[=confint.latentia_biomarkers]{confint.latentia_biomarkers()}}, \code{\link[=report]{report()}}, \code{vignette("biomarkers")}
+\code{\link[=predict.latentia_biomarkers]{predict.latentia_biomarkers()}}, \code{\link[=confint.latentia_biomarkers]{confint.latentia_biomarkers()}}, \code{\link[=report]{report()}},
+\code{vignette("biomarkers")}
 }

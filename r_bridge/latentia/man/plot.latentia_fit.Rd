@@ -7,13 +7,14 @@
 \usage{
 \method{plot}{latentia_fit}(x, y = NULL, ...)
 
-\method{plot}{latentia_biomarkers}(x, y = c("predictive", "prognostic", "forest"), n = 15, ...)
+\method{plot}{latentia_biomarkers}(x, y = c("predictive", "prognostic", "forest", "benefit"), n = 15, ...)
 }
 \arguments{
 \item{x}{A fit or result.}
 
 \item{y}{The name of another of its matrices, such as \code{"inclusion"}, \code{"scores"} or
-\code{"membership"}. For a trial, \code{"prognostic"} for those markers, or \code{"forest"}.}
+\code{"membership"}. For a trial, \code{"prognostic"} for those markers, \code{"forest"}, or \code{"benefit"}
+for predicted against observed benefit.}
 
 \item{...}{Not used.}
 
