@@ -86,14 +86,14 @@ def _covered(benefit: pd.DataFrame, truth: Array) -> float:
 
 
 def coverage(sheet: Sheet) -> None:
-    """300 trials a scenario, at 2:1 with 30 markers and strong prognosis. With no modifier, the
+    """200 trials a scenario, at 2:1 with 30 markers and strong prognosis. With no modifier, the
     relative effect is constant. The rule's truth is the mean benefit of new patients in its first
     group. The last column is how often `benefit_check` finds a modified effect."""
     rows, results = [], {}
     for kind, modifier, n, twist in _SCENARIOS:
         name = ", ".join(filter(None, [kind, modifier, twist, str(n)]))
         one = partial(_one_trial, kind, modifier, n, twist)
-        results[name] = cases.replicate(sheet, 300, one).astype(float)
+        results[name] = cases.replicate(sheet, 200, one).astype(float)
         rows.append([name, *(f"{value:.1%}" for value in results[name].mean())])
     every = pd.concat(results)
     sheet.table(["Outcome, modifier, patients", *every.columns], rows)

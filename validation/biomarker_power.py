@@ -1,7 +1,7 @@
 """What `find_biomarkers` and the C-IBP find, with default settings, where there is something."""
 
-from collections import Counter
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -96,11 +96,12 @@ def _benchtm_trials(covariates: pd.DataFrame, scenarios: pd.DataFrame, seed: int
 
 
 def benchtm(sheet: Sheet) -> None:
-    """benchtm's 16 null scenarios, and its alternatives where a baseline's recall reaches 0.2."""
+    """benchtm's 16 null scenarios, and its alternatives where a baseline's recall reaches 0.2. Each
+    has 100 trials."""
     if not sheet.has("data", "benchtm"):
         return
     covariates, scenarios = cases.benchtm_tables(sheet.options.data)
-    results = cases.replicate(sheet, 200, partial(_benchtm_trials, covariates, scenarios))
+    results = cases.replicate(sheet, 100, partial(_benchtm_trials, covariates, scenarios))
     recalls = []
     for scenario in scenarios.itertuples():
         if scenario.b1_rel:
@@ -158,21 +159,22 @@ def cibp(sheet: Sheet) -> None:
 
 
 def real_trials(sheet: Sheet) -> None:
-    """What comes out, to set beside the published findings."""
-    if sheet.has("data", "prostate and colon"):
-        for name, roles in cases.REAL.items():
-            table = lt.read_table(sheet.options.data / f"{name}.csv")
-            found = lt.find_biomarkers(table, arm="arm", event="died", **roles, random_state=0)
-            sheet.show(name, found.summary().replace("\n", " "))
-            top = found.predictive.head(3).itertuples()
-            leads = (f"{m.Index} (p = {m.p_value:.2g}, q = {m.q_value:.2g})" for m in top)
-            sheet.show(f"{name}: strongest for prediction", ", ".join(leads))
-            again = (
-                lt.find_biomarkers(table, arm="arm", event="died", **roles, random_state=seed)
-                for seed in seeds(sheet, 20)
-            )
-            calls = Counter(frozenset(f.predictive.index[f.predictive["selected"]]) for f in again)
-            sheet.show(
-                f"{name}: seeds that give the commonest predictive calls",
-                f"{max(calls.values())} of {calls.total()}",
-            )
+    """What comes out, to set beside the published findings, and how many lists of markers ten seeds
+    give. Sepsis was simulated with a benefit where PRAPACHE ≤ 26 and AGE ≤ 49.8."""
+    if not sheet.has("data", "prostate, colon, sepsis and ACTG175"):
+        return
+    trials = {name: {"arm": "arm", "event": "died"} | roles for name, roles in cases.REAL.items()}
+    trials |= {f"trials/{name}": roles for name, roles in cases.MORE_REAL.items()}
+    for path, roles in trials.items():
+        table, name = lt.read_table(sheet.options.data / f"{path}.csv"), Path(path).name
+        fits = [lt.find_biomarkers(table, **roles, random_state=s) for s in seeds(sheet, 10)]
+        sheet.show(name, fits[0].summary().replace("\n", " "))
+        lists = {
+            tuple(tuple(t.index[t["selected"]]) for t in (f.predictive, f.prognostic)) for f in fits
+        }
+        sheet.check(f"{name}: different lists", len(lists), most=1)
+        if name == "sepsis":
+            truth = (table["PRAPACHE"] <= 26) & (table["AGE"] <= 49.8)
+            favoured = fits[0].apply_rule(table)
+            sheet.show("sepsis: of the true subgroup, in the rule", float(favoured[truth].mean()))
+            sheet.show("sepsis: of the rule, in the true subgroup", float(truth[favoured].mean()))

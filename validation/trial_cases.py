@@ -170,6 +170,19 @@ def benchtm_trial(
     return table.assign(outcome=outcomes[scenario.type]), causes
 
 
+MORE_REAL: dict[str, dict[str, Any]] = {
+    "sepsis": {"arm": "THERAPY", "control": 0, "outcome": "survival", "higher_is_better": False},
+    "actg175": {
+        "arm": "arms",
+        "control": 0,
+        "treated": [1, 2, 3],
+        "outcome": "days",
+        "event": "cens",
+        "event_value": 1,
+        "exclude": ["pidnum", "offtrt", "cd420", "cd496", "r", "cd820", "treat"],
+    },
+}
+"""In the folder `trials`."""
 REAL: dict[str, dict[str, Any]] = {
     "prostate": {"control": "control", "outcome": "months", "exclude": ["id", "dose", "cause"]},
     "colon": {

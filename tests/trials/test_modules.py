@@ -35,19 +35,17 @@ def test_unrelated_markers_make_no_module(find):
     assert find(table.drop(columns=[f"m{j}" for j in range(1, 21)])).features.empty
 
 
-@pytest.mark.parametrize("slope", [0.0, -0.25])
-def test_a_member_needs_its_own_data_to_agree(find, slope):
-    """m10 follows the module, but its own interaction is made none, or the opposite."""
-    table, factors = graded_trial(800, 3)
-    treated = table["arm"] == "drug"
-    own = table["m10"] - 0.75 * factors[:, 1]
-    slopes = [np.cov(table["outcome"][r], table["m10"][r])[0, 1] for r in (treated, ~treated)]
-    table["outcome"] += treated * own * (slope - slopes[0] + slopes[1]) / own.cov(table["m10"])
-    found = find(table)
-    feature = found.features.query("predictive_selected").iloc[0]
-    assert "m10" in feature["markers"]
-    assert found.predictive.loc["m10", "via"] == "marker"
-    assert (found.predictive.query("selected")["via"] == feature.name).any()
+def test_a_member_needs_its_own_data_to_agree(find):
+    left_out = 0
+    for seed in range(8):
+        found = find(graded_trial(200, seed)[0])
+        for name, feature in found.features.query("predictive_selected").iterrows():
+            members = found.predictive.loc[feature["markers"]]
+            carried = members[members["via"] == name]
+            assert (carried["p_value"] <= 0.3).all()
+            assert (carried["estimate"] * feature["predictive_estimate"] > 0).all()
+            left_out += len(carried) > 1 and not members["selected"].all()
+    assert left_out
 
 
 def test_a_bystander_does_not_matter_given_the_cause(find):

@@ -43,9 +43,8 @@ with_terms <- function(newdata, found, env) {
   old <- seq_len(NROW(trial))
   for (term in if (!is.null(formula)) formula_terms(formula[[3]])) {
     used <- sources(list(term), trial)
-    if (!length(used) || !all(used %in% names(newdata)) || term$role %in% c("cluster", "exposure")) {
-      next
-    }
+    is_marker <- term$role %in% c("markers", "adjust", "strata")
+    if (!is_marker || !length(used) || !all(used %in% names(newdata))) next
     both <- rbind(as.data.frame(trial)[used], newdata[used])
     columns <- term_columns(term, both, env, found$data[["missing"]], seq_len(nrow(both)))
     for (name in setdiff(names(columns), names(newdata))) {
