@@ -37,8 +37,8 @@ def test_unrelated_markers_make_no_module(find):
 
 def test_a_member_needs_its_own_data_to_agree(find):
     left_out = 0
-    for seed in range(8):
-        found = find(graded_trial(200, seed)[0])
+    for seed in range(30):
+        found = find(graded_trial(150, seed)[0])
         for name, feature in found.features.query("predictive_selected").iterrows():
             members = found.predictive.loc[feature["markers"]]
             carried = members[members["via"] == name]

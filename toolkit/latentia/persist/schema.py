@@ -165,7 +165,9 @@ _CODING: dict[str, Entry] = {
     "design": Array("values own_columns"),
     "first_column": _INTEGER,
 }
-_CONDITION = Group({"marker": _LABEL, "sign": _TEXT, "value": _NUMBER, "label": _TEXT})
+_CONDITION = Group(
+    {"marker": _LABEL, "sign": _TEXT, "value": _NUMBER, "text": _TEXT, "opposite": _TEXT}
+)
 _BENEFIT: dict[str, Entry] = {
     "patients": Table("patients"),
     "check": Series("checks"),

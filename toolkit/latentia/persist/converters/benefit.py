@@ -59,7 +59,13 @@ def benefit_from(saved: Content) -> Benefit:
 
 def _rule_content(rule: Rule) -> Content:
     conditions = [
-        {"marker": each.marker, "sign": each.sign, "value": each.value, "label": each.label}
+        {
+            "marker": each.marker,
+            "sign": each.sign,
+            "value": each.value,
+            "text": each.text,
+            "opposite": each.opposite,
+        }
         for each in rule.conditions
     ]
     return {"conditions": conditions, "favours_rest": rule.favours_rest}
@@ -67,7 +73,7 @@ def _rule_content(rule: Rule) -> Content:
 
 def _rule_from(saved: Content) -> Rule:
     conditions = [
-        Condition(each["marker"], each["sign"], each["value"], each["label"])
+        Condition(each["marker"], each["sign"], each["value"], each["text"], each["opposite"])
         for each in saved["conditions"]
     ]
     return Rule(conditions, saved["favours_rest"])

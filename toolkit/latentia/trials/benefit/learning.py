@@ -13,7 +13,7 @@ from latentia.trials.benefit.single_effects import NormalMeans, Solved, solve
 from latentia.trials.benefit.terms import Columns, TermSum
 from latentia.trials.design import TrialDesign
 
-N_FOLDS = 10
+_FOLDS, _FEW_FOLDS, _MANY_PATIENTS = 10, 3, 5000  # a large trial can spare a third
 # The prior odds that each further effect exists.
 _PROGNOSTIC_ODDS, _MODIFIER_ODDS = np.full(15, 0.5), np.array([1, 0.4, 0.2, 0.1])
 _FACTORS, _PROGNOSTIC, _MOST_FOR_ONE = 0.2, 0.6, 0.25  # shares of the prior on columns
@@ -110,7 +110,7 @@ def deal_folds(outcome: Outcome, x: Array) -> Array:
     keys = np.abs(x - x.mean(axis=0)).sum(axis=1), outcome.values, outcome.censored, outcome.arm
     means = [np.bincount(unit, key) / np.bincount(unit) for key in keys]
     place = np.argsort(np.lexsort([means[0].round(6), *means[1:]]))
-    return (place % N_FOLDS)[unit]
+    return (place % (_FOLDS if len(place) <= _MANY_PATIENTS else _FEW_FOLDS))[unit]
 
 
 def _favouring(prognosis: FoldSums, shares: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -33,18 +33,16 @@ class Condition:
     sign: str
     value: float
     """A number, or a label's code."""
-    label: str
-    """That value in words."""
+    text: str
+    opposite: str
+    """In words."""
 
     def holds(self, values: Array) -> Any:
         """Missing for a gap."""
         return pd.arrays.BooleanArray(_SIGNS[self.sign][0](values, self.value), np.isnan(values))
 
     def __invert__(self) -> Condition:
-        return replace(self, sign=_SIGNS[self.sign][1])
-
-    def __str__(self) -> str:
-        return f"{self.marker} {self.sign} {self.label}"
+        return Condition(self.marker, _SIGNS[self.sign][1], self.value, self.opposite, self.text)
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ class Rule:
         """For the favoured patients, and for the others."""
         return [
             (" or " if rest else " and ").join(
-                str(~each if rest else each) for each in self.conditions
+                (~each if rest else each).text for each in self.conditions
             )
             for rest in (self.favours_rest, not self.favours_rest)
         ]
@@ -133,12 +131,20 @@ def _conditions(marker: Marker) -> list[tuple[Condition, Array]]:
         values = cuts if marker.labels else sorted({_rounded(cut, known) for cut in cuts})
     elif len(values) == 2:
         signs = signs[:1]
-    labels = [marker.labels[int(v)] if marker.labels else as_text(v) for v in values]
     return [
-        (Condition(marker.name, sign, v, label), _SIGNS[sign][0](marker.values, v) & marker.seen)
+        (_condition(marker, sign, value), _SIGNS[sign][0](marker.values, value) & marker.seen)
         for sign in signs
-        for v, label in zip(values, labels, strict=True)
+        for value in values
     ]
+
+
+def _condition(marker: Marker, sign: str, value: float) -> Condition:
+    name, labels = marker.name, marker.labels or []
+    label = labels[int(value)] if labels else as_text(value)
+    opposite = f"{_SIGNS[sign][1]} {label}"
+    if len(labels) == 2 and not marker.ordered:
+        opposite = f"= {labels[1 - int(value)]}"
+    return Condition(name, sign, value, f"{name} {sign} {label}", f"{name} {opposite}")
 
 
 def _rounded(cut: float, known: Array) -> float:
