@@ -119,7 +119,7 @@ def biomarkers(
         found = find_biomarkers(trial, **options)
         for name in tables:
             table = getattr(found, Path(name).stem)
-            table = table.to_frame().T if table.ndim == 1 else table
+            table = table.to_frame().T.infer_objects() if table.ndim == 1 else table
             write_csv(table, draft / name, index=table.index.name is not None)
         found.save(draft / FIT)
         found.report(draft / REPORT)

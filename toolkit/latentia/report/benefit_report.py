@@ -25,8 +25,8 @@ def benefit_plot(found: Findings) -> Picture:
     axis.set_xticks(groups.index, [f"{k}\nn = {n:,}" for k, n in groups["patients"].items()])
     axis.set(
         xlabel="Patients in groups, by their prediction out of sample",
-        ylabel=f"{label(effect['absolute_scale'], 40, 2)}\n{label(arms.treated, 18)} minus "
-        f"{label(arms.control, 18)}",
+        ylabel=f"{label(effect['absolute_scale'], 40, 2)}\n'{label(arms.treated, 18)}' minus "
+        f"'{label(arms.control, 18)}'",
         xlim=(0.5, len(groups) + 0.5),
     )
     figure.legend(loc="outside upper center", ncols=3, frameon=False)

@@ -106,9 +106,9 @@ class Findings:
         ]
         p_value, ranking = p_text(checked["p_value"]), p_text(checked["ranking_p_value"])
         verdicts = {
-            check.MODIFIED: f"That the effect differs holds out of sample ({p_value}).",
-            check.UNCONFIRMED: "That the effect differs is not confirmed out of sample "
-            f"({p_value}), so treat it as a lead.",
+            check.MODIFIED: f"The effect differs between patients, also out of sample ({p_value}).",
+            check.UNCONFIRMED: "Differences in the effect are not confirmed out of sample "
+            f"({p_value}), so treat them as a lead.",
             check.FOLLOWS_RISK: f"The absolute effect follows baseline risk ({ranking}). Every "
             f"patient is predicted the same relative effect, as no other is shown ({p_value}).",
             check.NO_EVIDENCE: "No group of patients is shown to benefit more than another "
