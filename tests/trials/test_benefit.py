@@ -132,7 +132,7 @@ def test_a_gap_gives_the_average_and_a_wider_interval(found):
 
 
 def test_new_patients_are_read_one_by_one_and_by_name(found):
-    shuffled = NEW.iloc[[7], ::-1].assign(id="P1")
+    shuffled = NEW.iloc[[7], ::-1].assign(id="P1").rename(columns={"age": "AGE"})
     pd.testing.assert_frame_equal(found.predict(shuffled), found.predict(NEW).iloc[[7]])
     with pytest.raises(lt.InputError, match="lack the columns 'age'"):
         found.predict(NEW.drop(columns="age"))

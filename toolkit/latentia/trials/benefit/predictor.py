@@ -10,6 +10,7 @@ import pandas as pd
 from latentia.contracts import Array, InputError
 from latentia.contracts.errors import listing
 from latentia.encoding.checks.missing import refuse_missing_codes
+from latentia.encoding.labels import plain
 from latentia.encoding.trial import with_flags
 from latentia.io.missing import with_gaps
 from latentia.trials.benefit.coding import MarkerCoding
@@ -56,6 +57,7 @@ class Predictor:
 
     def _read(self, table: pd.DataFrame, missing: Any, names: Iterable[Any]) -> dict[Any, Array]:
         names = list(dict.fromkeys(names))
+        table = table.rename(columns=_respelt(table.columns, names))
         if absent := [name for name in names if name not in table]:
             raise InputError(
                 f"The new patients lack the columns {listing(absent, 12)}. Add them, left empty "
@@ -66,3 +68,11 @@ class Predictor:
         return {
             each.name: each.read(table[each.name]) for each in self.codings if each.name in table
         }
+
+
+def _respelt(columns: pd.Index, names: list[Any]) -> dict[Any, Any]:
+    """A column stands for an absent name if it alone differs from it only in case or spaces."""
+    absent = [name for name in names if name not in columns]
+    spare = columns[~columns.isin(names)] if absent else []
+    matches = {name: [c for c in spare if plain(c) == plain(name)] for name in absent}
+    return {found[0]: name for name, found in matches.items() if len(found) == 1}
