@@ -28,7 +28,7 @@ MODELS = {
     "ordinal": "ordinal",
     "survival": "cox",
 }
-_TABLE_COPIES = 16  # about how many are alive at once
+_TABLE_COPIES, _TERMS = 16, 2000  # about how many, and the numbers a patient that benefit needs
 
 
 class Biomarkers(Result):
@@ -205,7 +205,8 @@ def find_biomarkers(
     horizon = None if horizon is None else positive_number("horizon", horizon)
     chosen = None if model is None else _outcome_model(model, given)
     n_jobs = read_jobs(n_jobs)
-    require_memory(8 * _TABLE_COPIES * table.size, "This trial", "Name fewer markers.")
+    cells = _TABLE_COPIES * table.size + _TERMS * len(table)
+    require_memory(8 * cells, "This trial", "Use fewer rows or columns.")
     study = read_study(table, given, chosen.outcome if chosen else None)
     chosen = chosen or _outcome_model(MODELS[study.response.kind], given)
     better = True if better is None and study.response.kind == "survival" else better

@@ -82,6 +82,10 @@ class Findings:
                 )
             elif table["p_value"].isna().all():
                 lines.append(f"No marker could be tested for being {name}. Its row says why.")
+            elif name == "predictive" and self.benefit and len(self.benefit.rule) > 1:
+                lines.append(
+                    f"No single marker is shown to be predictive ({p_text(self.heterogeneity_p)})."
+                )
             elif name == "predictive":
                 lines.append(
                     "There is no evidence that any marker predicts the treatment effect "
