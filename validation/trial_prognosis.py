@@ -61,6 +61,7 @@ def false_calls(sheet: Sheet) -> None:
         ("survival, one of 10 at 1, beside a true one", 10, "survival", ["m60"], ["m59"], 1.0),
         ("continuous, one of 10, at 1", 10, "continuous", [], ["m59"], 1.0),
         ("continuous, a module of five among 60, at 1", 60, "continuous", [], module, 1.0),
+        ("survival, a module of five among 60, at 1", 60, "survival", [], module, 1.0),
     ):
         false = _trials(sheet, *design)["false"]
         sheet.check(f"{name} ({cases.with_error(false)})", false.mean(), most=cases.FDR)

@@ -88,7 +88,12 @@ glance.latentia_choice <- function(x, ...) x$table[1, ]
 #' @rdname tidy.latentia_fit
 #' @export
 augment.latentia_fit <- function(x, data = NULL, newdata = NULL, ...) {
-  scores <- stats::predict(x, newdata, ...)
+  lacks_benefit <- inherits(x, "latentia_biomarkers") && is.null(x[["benefit"]])
+  scores <- if (lacks_benefit) predict.latentia_fit(x, newdata) else stats::predict(x, newdata, ...)
+  if (is.data.frame(scores)) { # a trial's benefit
+    benefit <- stats::setNames(scores, c("benefit", "benefit_low", "benefit_high"))
+    scores <- cbind(if (is.null(newdata)) x$membership, as.matrix(benefit))
+  }
   if (!is.matrix(scores)) scores <- cbind(risk = scores)
   given <- if (is.null(newdata)) x[["data"]] else with_rows(newdata, ...)
   data <- data %||% given$.meta %||% given$X %||% given$trial %||% scores[, 0]

@@ -92,6 +92,9 @@ def prognostic_calls(
     """Each group is some markers and their tests in both arms. Features go with the first."""
     tests, markers = groups[0]
     singles = _prognostic_table(groups, benjamini_hochberg).rename(columns={"q_value": "own_q"})
+    # A feature's markers have two routes, which share their budget.
+    members = list({j for module in modules for j in module.members})
+    singles.loc[members, "own_q"] /= 1 - _PROGNOSTIC_FEATURES
     features = _prognostic_table(
         [(tests, [module.marker for module in modules])], lambda p: holm(p) / _PROGNOSTIC_FEATURES
     )
@@ -122,9 +125,10 @@ def _in_both_ways(tests: MarkerTests, markers: list[Marker]) -> pd.DataFrame:
         controls_p_value=controls.p_values(markers),
         agreement=tests.signs(markers) * controls.signs(markers),
     )
-    # The score test gives up power to be safe far in the tail. Confirming needs no such tail.
+    # A ratio's score test gives up power to be safe far in the tail. Confirming needs no such tail.
     p_value, agreement = table["controls_p_value"].to_numpy(copy=True), table["agreement"]
-    promising = np.flatnonzero((table["p_value"] < _SCREEN) & (agreement > 0) & (p_value < 0.5))
+    promising = (table["p_value"] < _SCREEN) & (agreement > 0) & (p_value < 0.5)
+    promising = np.flatnonzero(promising & tests.model.ratio)
     wald = controls.wald_p_values(controls.run([markers[j] for j in promising]))
     p_value[promising] = np.fmin(p_value[promising], wald)
     one_sided = np.select([agreement > 0, agreement < 0], [p_value / 2, np.inf], p_value)

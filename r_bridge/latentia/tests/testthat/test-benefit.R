@@ -17,6 +17,8 @@ test_that("new patients get their benefit, with the formula's terms computed for
 
 test_that("the trial's own patients get theirs out of sample", {
   expect_equal(predict(found), found$benefit)
+  expect_equal(augment(found)$.benefit, found$benefit$estimate)
+  expect_equal(augment(found, newdata = trial[3:4, ])$.benefit, predict(found, trial)$estimate[3:4])
   expect_equal(sum(predict(found, type = "rule")), found$rule$patients[1])
   expect_equal(found$benefit_check$verdict, "modified")
   drawn <- ggplot2::layer_data(plot(found, "benefit"), 4)

@@ -3,7 +3,7 @@ catalogue <- reticulate::import("latentia_r.session.catalogue")
 test_that("R reaches every public function and method of Python", {
   otherwise <- c(
     fit = "bfr", fit_transform = "predict", score_samples = "predict", score = "predict",
-    get_feature_names_out = "tidy"
+    get_feature_names_out = "tidy", apply_rule = "predict"
   )
   in_python <- names(catalogue$offered())
   in_r <- c(getNamespaceExports("latentia"), "summary", "predict", python_names, names(otherwise))
