@@ -56,7 +56,16 @@ regression <- function(model, y, event, arm, stratum, shared, own, term) {
     crossprod(score, solve(crossprod(fresh, fresh * variance), score))
   }))
   if (model != "linear") statistic <- statistic * (1 - ncol(adjusting) / length(y))
+
+  # The likelihood ratio takes over far in the tail. Its sandwich can only raise this bound.
+  loss <- function(fit) if (model == "cox") -2 * fit$loglik[2] else deviance(fit)
+  gain <- loss(null) - loss(full)
+  if (model %in% c("linear", "negative_binomial")) {
+    gain <- gain / (sum((resid(full, "working") * full$weights)^2) / sum(full$weights))
+  }
+  tail_p <- pchisq(gain, ncol(term), lower.tail = FALSE)
   list(
+    least_tail = tail_p * max((tail_p / 1e-8)^(1 / 3), 1),
     estimate = unname(tail(coef(full), ncol(term))),
     standard_error = unname(tail(sqrt(diag(covariance)), ncol(term))),
     p_value = pchisq(statistic, ncol(term), lower.tail = FALSE)

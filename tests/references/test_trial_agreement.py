@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 import latentia as lt
-from latentia.numerics import sandwich
 from validation import trial_agreement
 from validation.checks import measure, parser_for
 
@@ -36,6 +35,9 @@ def test_r_gives_the_same_for_the_other_outcomes(kind):
 
 
 def test_errors_that_ignore_clusters_are_caught(monkeypatch):
-    monkeypatch.setattr(sandwich, "cluster_totals", lambda values, cluster: values)
-    [miss] = run(trial_agreement.treatment_effects).misses
+    analyse = trial_agreement.Trial.analyse
+    monkeypatch.setattr(
+        trial_agreement.Trial, "analyse", lambda self, cluster=None, **rest: analyse(self, **rest)
+    )
+    miss = " ".join(run(trial_agreement.treatment_effects).misses)
     assert "epil, by visit" in miss
