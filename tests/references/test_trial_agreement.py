@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 import latentia as lt
+from latentia.numerics import sandwich
+from latentia.trials import standardisation
 from validation import trial_agreement
 from validation.checks import measure, parser_for
 
@@ -35,9 +37,7 @@ def test_r_gives_the_same_for_the_other_outcomes(kind):
 
 
 def test_errors_that_ignore_clusters_are_caught(monkeypatch):
-    analyse = trial_agreement.Trial.analyse
-    monkeypatch.setattr(
-        trial_agreement.Trial, "analyse", lambda self, cluster=None, **rest: analyse(self, **rest)
-    )
+    for module in (sandwich, standardisation):
+        monkeypatch.setattr(module, "cluster_totals", lambda values, cluster: values)
     miss = " ".join(run(trial_agreement.treatment_effects).misses)
     assert "epil, by visit" in miss
