@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from latentia.api.choice import choose_bfr as choose_bfr
     from latentia.api.cibp import CIBP as CIBP
     from latentia.api.glfm import GLFM as GLFM
+    from latentia.api.imputer import Imputer as Imputer
     from latentia.api.loading import load as load
+    from latentia.api.pooling import pool as pool
     from latentia.contracts import InputError as InputError
     from latentia.contracts import LatentiaWarning as LatentiaWarning
     from latentia.io.tables import read_table as read_table
@@ -24,11 +26,13 @@ _HOMES = {
     "BFR": "api.bfr",
     "CIBP": "api.cibp",
     "GLFM": "api.glfm",
+    "Imputer": "api.imputer",
     "InputError": "contracts",
     "LatentiaWarning": "contracts",
     "choose_bfr": "api.choice",
     "find_biomarkers": "api.biomarkers",
     "load": "api.loading",
+    "pool": "api.pooling",
     "read_table": "io.tables",
     "simulate_studies": "simulate.studies",
     "simulate_table": "simulate.tables",

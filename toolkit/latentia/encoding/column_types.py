@@ -36,6 +36,7 @@ _FEW_LEVELS = 12
 _LARGEST_COUNT = 1e9  # beyond this, whole numbers are more likely to be huge units
 _SAMPLED_COLUMNS = 100
 _STRONG_SKEW = 1.5
+_SPARSE = 0.1  # codes take up less than this share of the whole numbers in their range
 
 
 class Contents:
@@ -119,6 +120,27 @@ class Contents:
         counting = np.ptp(values) == len(values) - 1
         ascending = len(values) > MOST_LEVELS and (np.diff(values) > 0).all()
         return bool(is_patient or counting or ascending or _ID_NAME.search(name))
+
+    def names_patients_with_several_rows(self) -> bool:
+        if not PATIENT_NAME.search(str(self.column.name)):
+            return False
+        return _FEW_LEVELS < len(self.distinct) <= 0.8 * len(self.seen)
+
+    def holds_codes(self) -> bool:
+        """Labels that would else pass for counts, as sites 101, 205 and 340, or for free text."""
+        count = len(self.distinct)
+        if not 2 < count <= len(self.column) / 2 or _ID_NAME.search(str(self.column.name)):
+            return False
+        if not self.holds_numbers:
+            return count <= len(self.seen) / 2 and str(self.why_unusable()).startswith("IDs")
+        values = self.distinct.astype(float)
+        if not whole_from_zero(values[:, None])[0]:
+            return False
+        step = np.gcd.reduce((values - values.min()).astype(np.int64))
+        if count > _SPARSE * np.ptp(values) / step:
+            return False
+        repeats = self.seen.value_counts()
+        return bool(repeats.median() >= 3 and (repeats == 1).mean() <= 0.1)
 
     def default_type(self) -> str:
         """The name of a likelihood."""

@@ -67,7 +67,7 @@ def chosen_likelihood(choice: Any) -> Likelihood:
     return resolve("likelihood", LETTERS.get(choice, choice) if isinstance(choice, str) else choice)
 
 
-def learn_column(cells: pd.Series, choice: Any = None) -> Column | str:
+def learn_column(cells: pd.Series, choice: Any = None, many_labels: bool = False) -> Column | str:
     """The column's encoding, or why it cannot be modelled. Without a `choice`, it is inferred."""
     likelihood = None if choice is None else chosen_likelihood(choice)
     contents = Contents(cells, role_of(likelihood))
@@ -78,7 +78,8 @@ def learn_column(cells: pd.Series, choice: Any = None) -> Column | str:
         return Column(cells.name, likelihood, None)
     if isinstance(choice, list | tuple):
         return Column(cells.name, likelihood, _listed_order(contents, pd.Index(choice)))
-    refuse_many_labels(len(contents.distinct), contents.what)
+    if not many_labels:
+        refuse_many_labels(len(contents.distinct), contents.what)
     levels = levels_of(contents.seen, contents.what)
     if likelihood.labels == "ordered" or len(levels) == 2:
         return Column(cells.name, likelihood, _in_order(contents, levels))
