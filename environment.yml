@@ -18,6 +18,7 @@ dependencies:
   - r-knitr
   - r-lintr
   - r-mass
+  - r-mice
   - r-rmarkdown
   - r-roxygen2
   - r-survival

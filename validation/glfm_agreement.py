@@ -111,7 +111,7 @@ def compare_images(sheet: Sheet, records: list[Record]) -> None:
         hidden = found["x"].copy()
         hidden.flat[found["gaps"]] = np.nan
         model = lt.GLFM(n_sweeps=_SWEEPS, n_chains=1, random_state=0).fit(hidden)
-        ours = scores(found, model.membership_, model.impute().flat[found["gaps"]])
+        ours = scores(found, model.membership_, model._filled_from_features().flat[found["gaps"]])
         runs.append([ours, scores(found, found["membership"], found["filled"])])
     sides = "least", "most", "most"
     for name, side, ours, theirs in zip(_IMAGE_SCORES, sides, *np.mean(runs, axis=0), strict=True):
@@ -138,7 +138,10 @@ def real_tables(sheet: Sheet) -> None:
             theirs = glfm_r.fit(sheet.options.glfm, hidden, letters, start, sweeps)
             ours = lt.GLFM(letters, n_sweeps=sweeps, n_chains=1, random_state=seed).fit(hidden)
             errors.append(
-                [cases.imputation_error(x, table, hidden) for x in (ours.impute(), theirs.filled)]
+                [
+                    cases.imputation_error(x, table, hidden)
+                    for x in (ours._filled_from_features(), theirs.filled)
+                ]
             )
             stopped += not theirs.finished
         note = f" (GLFM stopped early in {stopped} of {len(errors)} runs)" * bool(stopped)

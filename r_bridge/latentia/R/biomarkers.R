@@ -133,7 +133,8 @@ confint.latentia_biomarkers <- function(object, parm, level = 0.95, ...) {
 #' @rdname confint.latentia_biomarkers
 #' @export
 nobs.latentia_fit <- function(object, ...) {
-  nrow(object[["scores"]] %||% object[["membership"]]) %||% fail("This result has no rows.")
+  rows <- object[["scores"]] %||% object[["membership"]] %||% object[["data"]]$X
+  nrow(rows) %||% fail("This result has no rows.")
 }
 
 #' @rdname confint.latentia_biomarkers

@@ -119,6 +119,7 @@ summary.latentia_fit <- function(object, ...) {
     latentia_bfr = data.frame(
       variance_explained = object$variance_explained, variables = colSums(object$inclusion > 0.5)
     ),
+    latentia_imputer = ,
     latentia_choice = ,
     latentia_survival = tidy(object),
     latentia_comparison = data.frame(significant = rowSums(object$significant)),

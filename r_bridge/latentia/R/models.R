@@ -164,7 +164,8 @@ options_of <- function(name) {
 
 # Where R's name differs from Python's.
 python_names <- c(
-  bfr = "BFR", glfm = "GLFM", cibp = "CIBP", trial_model = "model", predict = "transform",
+  bfr = "BFR", glfm = "GLFM", imputer = "Imputer",
+  cibp = "CIBP", trial_model = "model", predict = "transform",
   fitted = "reconstruct", draws = "to_arviz", read_fit = "load", write_fit = "save",
   write_plot = "plot", read_data = "read_table"
 )

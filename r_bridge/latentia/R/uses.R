@@ -40,31 +40,6 @@ adapt <- function(fit, newdata, ...) {
   adapted
 }
 
-#' Fill the gaps in a table
-#'
-#' `impute()` gives each gap its predictive mean, its median if ordinal, or its likeliest label.
-#' `sample_imputations()` draws `n` completed tables, for multiple imputation.
-#'
-#' @inheritParams correct
-#' @param fit A fit from [glfm()], or for `impute()` also from [bfr()].
-#' @param n How many tables.
-#' @param ... Any other option, such as `quantile`, or the `batch` of `newdata`; see [options_of()].
-#' @returns The table, with its classes, levels and value labels as they were, or a list of such
-#'   tables.
-#' @examplesIf has_latentia()
-#' fit <- glfm(airquality, n_sweeps = 200)
-#' head(impute(fit))
-#' sapply(sample_imputations(fit, 5), function(table) mean(table$Ozone))
-#' @export
-impute <- table_method("impute")
-
-#' @rdname impute
-#' @export
-sample_imputations <- function(fit, n = NULL, newdata = NULL, ...) {
-  tables <- on_rows(name = "sample_imputations", fit, newdata = newdata, n = n, ...)
-  lapply(tables, like, newdata %||% fit[["data"]]$X)
-}
-
 #' Look into a fit
 #'
 #' * `patterns()` counts the combinations of features that rows hold.

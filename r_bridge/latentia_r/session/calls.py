@@ -44,6 +44,11 @@ def call(name: str, arguments: Packed, fit: Packed) -> dict[str, Any]:
 
 def _in_r(message: str) -> str:
     """R's nearest guess at an empty list, c(), is NULL, which would not settle the matter."""
+    message = re.sub(
+        r"structural=\[(.*?)\] \(--structural.*?\)",
+        lambda names: f"structural = c({names[1]})" if names[1] else "structural = character(0)",
+        message,
+    )
     return re.sub(
         r"missing=\[(.*?)\] \(--missing.*?\)",
         lambda codes: f"missing = c({codes[1]})" if codes[1] else "missing = numeric(0)",

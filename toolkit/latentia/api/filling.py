@@ -32,7 +32,7 @@ class Filling(Result):
         `quantile` gives that quantile in every column that has an order.
         """
         fit, (table, cases) = self._imputation, self._to_fill(X)
-        filled = fit.filled_values(cases)
+        filled = fit.fitted_fills.copy() if X is None else fit.filled_values(cases)
         if quantile is not None:
             level, ordered = proportion("quantile", quantile), fit.coding.ordered
             gaps = np.isnan(cases.values) & ~np.isnan(filled) & ordered

@@ -81,6 +81,10 @@ class Imputer(Filling, OneToOneFeatureMixin, TransformerMixin, Estimator):
         self._store(fit, list(plugins.values()), notes, structural=named, random_state=seed)
         return self._announce()
 
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit the table, and return it with a best guess in each gap."""
+        return self.fit(X).impute()
+
     def transform(self, X: Any) -> Any:
         """The rows with a best guess in each gap. All else comes back untouched."""
         return self.impute(X)

@@ -11,13 +11,23 @@ from latentia.api.biomarkers import Biomarkers
 from latentia.api.choice import Choice
 from latentia.api.cibp import CIBP, Comparison
 from latentia.api.glfm import GLFM
+from latentia.api.imputer import Imputer
 from latentia.api.survival import Survival
 from latentia.contracts import LatentiaWarning, Plugin, PluginError
 from latentia.contracts.registry import kind_of, resolve
 from latentia.persist.archive import Place, described
 from latentia.persist.files import load_fit
 
-_RESULTS: tuple[type[Result], ...] = (BFR, Survival, Choice, GLFM, CIBP, Comparison, Biomarkers)
+_RESULTS: tuple[type[Result], ...] = (
+    BFR,
+    Survival,
+    Choice,
+    GLFM,
+    CIBP,
+    Comparison,
+    Biomarkers,
+    Imputer,
+)
 
 
 def load(path: Place, plugins: Iterable[Plugin] = ()) -> Any:

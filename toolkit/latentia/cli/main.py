@@ -10,6 +10,7 @@ from latentia import __version__
 from latentia.cli.adapt import adapt
 from latentia.cli.biomarkers import biomarkers
 from latentia.cli.demo import demo
+from latentia.cli.features import features
 from latentia.cli.impute import impute
 from latentia.cli.integrate import integrate
 from latentia.cli.plugins import plugins
@@ -21,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, biomarkers, predict, integrate, adapt, impute, plugins):
+for command in (demo, biomarkers, predict, integrate, adapt, impute, features, plugins):
     app.command()(command)
 
 

@@ -10,6 +10,7 @@ PRESPECIFIED = "prespecified.csv"
 FACTOR_TABLES = "scores.csv", "loadings.csv", "inclusion.csv"
 INTERVALS = "loadings_lower.csv", "loadings_upper.csv"
 SURVIVAL = "survival.csv", "risk.csv", "survival.html"
+FEATURE_TABLES = "membership.csv", "weights.csv"
 CHOICE = "choice.csv"
 CORRECTED = {".csv": "corrected.csv", ".h5ad": "corrected.h5ad", ".zarr": "corrected.zarr"}
 _ALL = (
@@ -19,6 +20,7 @@ _ALL = (
     PRESPECIFIED,
     *TRIAL_TABLES,
     *BENEFIT_TABLES,
+    *FEATURE_TABLES,
     *FACTOR_TABLES,
     *INTERVALS,
     *SURVIVAL,

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import hypergeom
 
 from latentia.contracts import Array
 
 _FEW_VALUES, _MOST_LABELS = 12, 60
 _LEAST_ROWS = 5
+_NEAR, _SHARP = 30, 0.3  # rows just inside an edge, and the share of them that may be blank
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def _at_labels(key: Array, gaps: Array) -> dict[int, tuple[Array, Array]]:
 
 def _at_ends(key: Array, gaps: Array) -> dict[int, tuple[Array, Array]]:
     """By column, the ends of a number's range beyond which it is blank, if the edge is sharp."""
-    rows, result = np.flatnonzero(~np.isnan(key)), {}
+    rows, result = np.flatnonzero(~np.isnan(key)), dict[int, tuple[Array, Array]]()
     if len(rows) <= 2 * _LEAST_ROWS:
         return result
     for sign in (1, -1):
@@ -76,8 +78,12 @@ def _at_ends(key: Array, gaps: Array) -> dict[int, tuple[Array, Array]]:
             if (blank := gaps[order, j]).all():
                 continue
             count = np.searchsorted(sign * key[order], sign * key[order[blank.argmin()]])
-            rate = (blank[count : count + min(count, 30)].sum() + 1) / (min(count, 30) + 2)
-            if count and rate < 0.4:
+            near = blank[count : count + min(count, _NEAR)]
+            if count and near.mean() < _SHARP:
+                # Fisher's test against the rows just inside, discounted as the edge was chosen.
+                log_odds = (
+                    hypergeom.logpmf(count, count + len(near), count + near.sum(), count) * 0.6
+                )
                 ends = np.sort([-sign * np.inf, key[order[count - 1]]])
-                result[int(j)] = ends[None], np.array([count * np.log(rate)])
+                result[int(j)] = ends[None], np.array([log_odds])
     return result

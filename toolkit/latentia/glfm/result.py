@@ -26,6 +26,8 @@ class FeatureFit:
     features: Features
     seed: int
     """Seeds the predictions, so that they are the same each time."""
+    cache: dict[str, Any] = field(default_factory=dict, compare=False)
+    """What is worked out from the fit on first use, and is not saved."""
 
     @property
     def posterior(self) -> Posterior:

@@ -75,12 +75,12 @@ class _Chain:
         self._components = np.empty(0, dtype=int)
         if self.is_wide:
             self._add_components(rng)
-        self.regressions = [self._linear(j) for j in np.flatnonzero(self.gaps.any(axis=0))]
+        self.regressions = [self._linear(j) for j in np.flatnonzero(self.gaps.any(axis=0)).tolist()]
         self.response: Regression | None = None
 
     def _add_components(self, rng: np.random.Generator) -> None:
         """They stand for the many columns that a regression has no room for."""
-        (n, d), seed = self.x.shape, rng.integers(1e9)
+        (n, d), seed = self.x.shape, rng.integers(2**31)
         left, values, _ = randomized_svd(self.x, min(_MOST_COMPONENTS, n, d), random_state=seed)
         clear = left[:, values > np.sqrt(n) + np.sqrt(d)] * np.sqrt(n)
         self.x, self._components = np.hstack([self.x, clear]), d + np.arange(clear.shape[1])
@@ -139,7 +139,7 @@ class _Chain:
         """Its noise must be about normal, and some column in its products must have gaps."""
         parents = self.features.starts.searchsorted(regression.pairs, "right") - 1
         is_time = self.features.variables[regression.column].is_time
-        return regression.scale is not None and not is_time and self.gaps[:, parents].any()
+        return regression.scale is not None and not is_time and bool(self.gaps[:, parents].any())
 
     def run(self, n_sweeps: int) -> None:
         for _ in range(n_sweeps):

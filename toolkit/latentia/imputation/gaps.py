@@ -1,4 +1,4 @@
-"""Predictive draws for missing cells, and their summaries."""
+"""The feature model's own predictions: of the cells that are missing, and of all cells."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -39,16 +39,14 @@ def quantile(level: float) -> Summary:
 
 
 def impute(
-    posterior: Posterior, rows: Rows, summary: Summary | int, rng: np.random.Generator, *, new: bool
+    posterior: Posterior, rows: Rows, summary: Summary, rng: np.random.Generator, *, new: bool
 ) -> dict[Place, Array]:
-    """Numbers or codes (copies, gaps) for each column that has gaps.
+    """Numbers or codes for each column that has gaps.
 
-    A `summary` gives one copy, and a number gives that many separate draws. Unless they are
-    `new`, the rows are the fitted ones, whose features the posterior already holds.
+    Unless they are `new`, the rows are the fitted ones, whose features the posterior already holds.
     """
     n_rows, width = rows.observed.shape
     step = max(_CHUNK_CELLS // width // 8, 1) * 8  # z is packed eight rows to a byte
-    count = summary if isinstance(summary, int) else posterior.n_draws
     fills = defaultdict(list)
     for start in range(0, n_rows, step):
         part = rows.subset(slice(start, start + step))
@@ -57,14 +55,10 @@ def impute(
         samples = (
             infer(posterior, part, rng, common_numbers=False)
             if new
-            else _fitted(posterior, start, len(part.observed), count)
+            else _fitted(posterior, start, len(part.observed), posterior.n_draws)
         )
-        drawn = _draw_gaps(part, samples, rng, antithetic=not isinstance(summary, int))
-        for place, draws in drawn.items():
-            if isinstance(summary, int):
-                fills[place].append(draws[np.arange(summary) * len(draws) // summary])
-            else:
-                fills[place].append(summary(draws, rows.blocks[place[0]].likelihood))
+        for place, draws in _draw_gaps(part, samples, rng).items():
+            fills[place].append(summary(draws, rows.blocks[place[0]].likelihood)[0])
     return {place: np.hstack(parts) for place, parts in fills.items()}
 
 
@@ -90,7 +84,7 @@ def _fitted(posterior: Posterior, start: int, length: int, count: int) -> Iterab
 
 
 def _draw_gaps(
-    rows: Rows, samples: Iterable[Sample], rng: np.random.Generator, antithetic: bool
+    rows: Rows, samples: Iterable[Sample], rng: np.random.Generator
 ) -> dict[Place, Array]:
     """(draws, gaps) for each column that has gaps. Antithetic noise lowers a summary's variance."""
     gaps = [np.isnan(cells.values) for cells in rows.cells]
@@ -101,7 +95,7 @@ def _draw_gaps(
             block = rows.blocks[b]
             mean = sample.z[:, chosen].astype(float) @ sample.weights[:, block.span]
             noise = rng.standard_normal(mean.shape) * sample.sd[block.span]
-            latent = np.concatenate([mean + noise, mean - noise]) if antithetic else mean + noise
+            latent = np.concatenate([mean + noise, mean - noise])
             values = block.likelihood.decode(
                 latent.reshape(-1, mean.shape[2]), sample.parameters[b]
             )

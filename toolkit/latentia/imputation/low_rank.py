@@ -22,7 +22,9 @@ class LowRank:
     @classmethod
     def fitted(cls, x: Array, filled: Array, rank: int, rng: np.random.Generator) -> Self:
         """Probabilistic PCA of the table as it is `filled` so far, with a noise for each column."""
-        left, values, right = randomized_svd(filled, rank, n_iter=2, random_state=rng.integers(1e9))
+        left, values, right = randomized_svd(
+            filled, rank, n_iter=2, random_state=rng.integers(2**31)
+        )
         (n, d), seen = x.shape, ~np.isnan(x)
         squares = np.where(seen, x - (left * values) @ right, 0) ** 2
         noise = (squares.sum(axis=0) + 1) / np.maximum(seen.sum(axis=0) - rank, 1)

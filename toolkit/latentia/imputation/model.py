@@ -76,7 +76,7 @@ class Features:
     def best_guesses(self, values: Array, x: Array) -> Array:
         """`values`, with their gaps taken from the filled features `x`."""
         result, gaps = values.copy(), np.isnan(values)
-        for j in np.flatnonzero(gaps.any(axis=0)):
+        for j in np.flatnonzero(gaps.any(axis=0)).tolist():
             result[gaps[:, j], j] = self.variables[j].best_guess(x[gaps[:, j], self.span(j)])
         return result
 
@@ -119,9 +119,9 @@ class GapModel:
         features = Features(variables, np.flatnonzero(borrowing))
 
         hide = ~np.isnan(cases.values) & (rng.random(cases.values.shape) < _HELD_OUT)
-        hidden = np.where(hide, np.nan, cases.values)
-        without = find_lookups(hidden, variables, cases.group) if lookups else []
-        hidden = cases.with_values(looked_up(without, hidden, cases.group))
+        fewer = np.where(hide, np.nan, cases.values)
+        without = find_lookups(fewer, variables, cases.group) if lookups else []
+        hidden = cases.with_values(looked_up(without, fewer, cases.group))
         x = features.of(cases.with_values(looked_up(lookups, cases.values, cases.group)))
         extra = x.shape[1] - len(owner)
         owner, is_target = np.pad(owner, (0, extra), "maximum"), np.pad(is_target, (0, extra))

@@ -73,6 +73,10 @@ class Imputation:
     def fitted_cases(self) -> Cases:
         return self.cases(self.table)
 
+    @cached_property
+    def fitted_fills(self) -> Array:
+        return self.filled_values(self.fitted_cases)
+
     def filled_values(self, cases: Cases) -> Array:
         return self._with_blanks(cases.values, self.model.fill(cases))
 

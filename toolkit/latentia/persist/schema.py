@@ -218,6 +218,54 @@ _BIOMARKERS: dict[str, Entry] = {
     "column_roles": Table("columns"),
 }
 
+# A column's features are its value or an indicator for each label, and then any curve. They are
+# followed by the `borrowed` features' means in the rest of the group, and a sign for each blank.
+_IMPUTED_COLUMN: dict[str, Entry] = {
+    "name": _LABEL,
+    "likelihood": Value("plugin"),
+    "levels": Maybe(Labels("labels")),
+    **dict.fromkeys(("centre", "scale", "curve", "seen", "limits"), Value("list")),
+    "decimals": _INTEGER,
+    "is_time": _FLAG,
+}
+_MIXTURE: dict[str, Entry] = {
+    "means": Array("components features"),
+    "precisions": Array("components features features"),
+    "log_weights": Array("components"),
+}
+_LOW_RANK: dict[str, Entry] = {
+    "loadings": Array("factors features"),
+    "noise_variance": Array("features"),
+}
+_MEMBER = Group({"mixture": Maybe(Group(_MIXTURE)), "low_rank": Maybe(Group(_LOW_RANK))})
+_BLANKS: dict[str, Entry] = {
+    "column": _INTEGER,
+    "key": _INTEGER,
+    "ranges": Array("ranges ends"),
+    "otherwise": _NUMBER,
+}
+_LOOKUP: dict[str, Entry] = {
+    "key": _INTEGER,
+    "target": _INTEGER,
+    "values": Array("codes"),
+    "certain": _FLAG,
+}
+_IMPUTER: dict[str, Entry] = {
+    "data": Table("rows"),
+    "labelled": _FLAG,
+    "columns": ListOf("columns", Group(_IMPUTED_COLUMN)),
+    "group": _LABEL,
+    "left_out": ByName(_TEXT),
+    "blanks": ListOf("blanks", Group(_BLANKS)),
+    "lookups": ListOf("lookups", Group(_LOOKUP)),
+    "borrowed": Array("borrowed", "integer"),
+    "weights": Array("levels features"),
+    "levels": ListOf("levels", ListOf("members", _MEMBER)),
+    "errors": Table("columns"),
+    "held_out": Array("held_out fields"),
+    "seed": _INTEGER,
+}
+
 
 def _fit(kind: str, result: dict[str, Entry]) -> Group:
     """What every kind holds, around its own result."""
@@ -247,6 +295,7 @@ SCHEMA = {
     "cibp": _fit("cibp", _CIBP),
     "comparison": _fit("comparison", _COMPARISON),
     "biomarkers": _fit("biomarkers", _BIOMARKERS),
+    "imputer": _fit("imputer", _IMPUTER),
 }
 
 
