@@ -108,8 +108,9 @@ def _on_each_likelihood(scale: int, seed: int) -> Iterator[Operation]:
 
 def _on_a_table(scale: int, seed: int, folder: Path) -> Iterator[Operation]:
     table = lt.simulate_table(500 * scale, random_state=seed).table
+    yield (imputer := Operation("Imputer", "Imputer", (table,), _SEEDED))
+    yield imputer.then("impute", table)
     yield (fit := Operation("GLFM", "GLFM", (table,), _CHAIN))
-    yield fit.then("impute")
     for method in ("transform", "score_samples"):
         yield fit.then(method, table)
     yield from _outputs(fit, folder)

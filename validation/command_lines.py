@@ -12,7 +12,8 @@ _COMMANDS = {
     "BFR": "integrate",
     "choose_bfr": "integrate",
     "adapt": "adapt",
-    "GLFM": "impute",
+    "GLFM": "features",
+    "Imputer": "impute",
     "find_biomarkers": "biomarkers",
 }
 

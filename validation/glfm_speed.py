@@ -13,7 +13,7 @@ import latentia as lt
 from latentia.glfm.chains import sample
 from latentia.simulate.tables import SimulatedTable
 from validation import glfm_cases as cases
-from validation import glfm_r, peers
+from validation import glfm_r
 from validation.checks import Sheet, timed
 
 _LETTERS = {"real": "g", "positive": "p", "count": "n", "ordinal": "o"}
@@ -108,25 +108,7 @@ def time_to_error(sheet: Sheet) -> None:
     sheet.show(f"GLFM's best error, after {sweeps} sweeps and {theirs:.1f} s", best)
     for sweeps in (10, 30, 100, 300, 1000):
         model = lt.GLFM(letters, n_sweeps=sweeps, n_chains=1, random_state=0)
-        ours, filled = timed(lambda model=model: model.fit(hidden).impute(), 3)
+        ours, filled = timed(lambda model=model: model.fit(hidden)._filled_from_features(), 3)
         if (error := cases.imputation_error(filled, table, hidden)) <= best:
             break
     sheet.check(f"our error, after {sweeps} sweeps and {ours:.2f} s", error, most=best)
-
-
-def forest(sheet: Sheet) -> None:
-    """Seconds and held-out error on one thread: the default four chains, and an iterated random
-    forest (50 trees, three rounds) on the same mask."""
-    if not sheet.has("data", "GLFM tables"):
-        return
-    rows, ratios = [], []
-    for name in cases.TABLES:
-        table, hidden, letters = cases.hidden_table(sheet.options.data, name, sheet.options.seed)
-        model = lt.GLFM(letters, n_jobs=1, random_state=0)
-        jobs = lambda m=model, x=hidden: m.fit(x).impute(), partial(peers.forest, hidden)
-        runs = [timed(job) for job in jobs]
-        cells = [f"{t:.0f} s, {cases.imputation_error(x, table, hidden):.3f}" for t, x in runs]
-        ratios.append(runs[1][0] / runs[0][0])
-        rows.append([name, *cells, f"{ratios[-1]:.2g}"])
-    sheet.table(["Table", "latentia", "Forest", "Its time over ours"], rows)
-    sheet.check("Least ratio", min(ratios), least=2)

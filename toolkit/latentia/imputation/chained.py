@@ -4,14 +4,11 @@ A step refits one column's regression on a bootstrap sample of the rows that hav
 the uncertainty of the parameters. Each gap then takes after a row with a like prediction: its
 value or, for a smooth number, its residual.
 
-Such regressions cannot all be right where one column depends on a product of others. That column
-is then the response: it predicts no other, and weighs their candidates by its own likelihood
-instead (Bartlett, Seaman, White and Carpenter, 2015).
+A survival outcome, or else the column that depends most on products of others, is a response.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -21,6 +18,7 @@ from latentia.contracts import Array
 from latentia.imputation.lookups import looked_up, make_consistent
 from latentia.imputation.model import Cases, GapModel
 from latentia.imputation.regressions import NO_PAIRS, Regression, ridge, scale_for
+from latentia.imputation.responses import CoxResponse, LogLikelihood, NormalResponse
 from latentia.numerics.chunks import chunks
 
 _MATCHES, _RESIDUALS, _CANDIDATES = 5, 30, 20
@@ -55,12 +53,6 @@ def draws(
         yield values
 
 
-class _Fit(NamedTuple):
-    sample: Array
-    coefficients: Array
-    residuals: Array
-
-
 class _Chain:
     def __init__(
         self, model: GapModel, cases: Cases, n_fitted: int, rng: np.random.Generator
@@ -76,7 +68,7 @@ class _Chain:
         if self.is_wide:
             self._add_components(rng)
         self.regressions = [self._linear(j) for j in np.flatnonzero(self.gaps.any(axis=0)).tolist()]
-        self.response: Regression | None = None
+        self.response: NormalResponse | CoxResponse | None = None
 
     def _add_components(self, rng: np.random.Generator) -> None:
         """They stand for the many columns that a regression has no room for."""
@@ -114,63 +106,81 @@ class _Chain:
         return regression.with_terms(self.x, regression.predictors[own])
 
     def choose_terms(self) -> None:
-        """The response is the column whose products add most to the joint likelihood."""
-        found = {each.column: self._with_terms(each) for each in self.regressions}
-        for j, variable in enumerate(self.features.variables):
-            if j not in found and variable.likelihood.labels == "none":
-                found[j] = self._with_terms(self._linear(j))
-        best, gain = max(found.values(), key=lambda pair: pair[1], default=(None, 0))
-        if best is not None and gain > _RESPONSE_GAIN and self._can_respond(best):
-            own = np.arange(self.x.shape[1])[self.features.span(best.column)]
-            assert best.scale is not None
-            self.response, self._responses = (
-                best,
-                best.scale.latent(self.values[:, best.column])[:, 0],
-            )
-            self.regressions = [
-                self._with_terms(replace(each, predictors=np.setdiff1d(each.predictors, own)))[0]
-                for each in self.regressions
-                if each.column != best.column
-            ]
-        else:
-            self.regressions = [found[each.column][0] for each in self.regressions]
+        self.response = self._survival() or self._with_products()
+        taken = [] if self.response is None else self.response.columns
+        own = [k for j in taken for k in range(*self.features.starts[j : j + 2])]
+        self.regressions = [
+            self._with_terms(
+                each
+                if each.column in taken
+                else replace(each, predictors=np.setdiff1d(each.predictors, own))
+            )[0]
+            for each in sorted(self.regressions, key=lambda each: each.column in taken)
+        ]
 
-    def _can_respond(self, regression: Regression) -> bool:
-        """Its noise must be about normal, and some column in its products must have gaps."""
-        parents = self.features.starts.searchsorted(regression.pairs, "right") - 1
-        is_time = self.features.variables[regression.column].is_time
-        return regression.scale is not None and not is_time and bool(self.gaps[:, parents].any())
+    def _survival(self) -> CoxResponse | None:
+        if not len(self.features.survival):
+            return None
+        time, event, code = self.features.survival.tolist()
+        times = np.where(self.gaps[:, time], np.nan, self.values[:, time])
+        ended = np.where(self.gaps[:, event], np.nan, self.values[:, event] == code)
+        donors = np.flatnonzero(~np.isnan(times + ended)[: self.n_fitted])
+        own = np.r_[self.features.span(time), self.features.span(event)]
+        others = np.delete(np.arange(self.x.shape[1]), own)
+        if len(others) * _ROWS_A_PREDICTOR > ended[donors].sum():
+            return None
+        # Martingale residuals choose its products.
+        residuals = ended[donors] - np.interp(times[donors], *self.features.variables[time].curve)
+        found = Regression(time, donors, residuals[:, None], None, others, NO_PAIRS)
+        return CoxResponse(self._with_terms(found)[0], [time, event], times, ended)
+
+    def _with_products(self) -> NormalResponse | None:
+        """The number whose products add most to the joint likelihood, if their parts have gaps."""
+        linear = {each.column: each for each in self.regressions}
+        found = [
+            self._with_terms(linear.get(j) or self._linear(j))
+            for j, variable in enumerate(self.features.variables)
+            if j in linear or variable.likelihood.labels == "none"
+        ]
+        best, gain = max(found, key=lambda pair: pair[1], default=(None, 0))
+        if best is None or best.scale is None or gain < _RESPONSE_GAIN:
+            return None
+        j, parents = best.column, self.features.starts.searchsorted(best.pairs, "right") - 1
+        if self.features.variables[j].is_time or not self.gaps[:, parents].any():
+            return None
+        latent = best.scale.latent(self.values[:, j])[:, 0]
+        return NormalResponse(best, [j], np.where(self.gaps[:, j], np.nan, latent))
 
     def run(self, n_sweeps: int) -> None:
         for _ in range(n_sweeps):
-            weighing = None if self.response is None else self._refitted(self.response)
-            for regression in self.regressions:
-                if self.response is None or weighing is None:
-                    self._set(regression.column, self._drawn(regression, 1)[0])
-                else:
-                    self._weigh(regression, self.response, weighing)
-            if self.response is not None and self.gaps[:, self.response.column].any():
-                self._set(self.response.column, self._drawn(self.response, 1)[0])
+            rest = self.regressions
+            if (response := self.response) is not None:
+                rows = response.regression.donors[self._resampled(response.regression.donors)]
+                fit = response.fit(response.regression.design(self.x, rows), rows)
+                rest = [each for each in rest if each.column in response.columns]
+                for regression in self.regressions[: len(self.regressions) - len(rest)]:
+                    self._weigh(regression, response, *fit)
+            for regression in rest:
+                self._set(regression.column, self._drawn(regression, 1)[0])
 
     def _set(self, j: int, values: Array) -> None:
         self.values[self.gaps[:, j], j] = values
         self.x[self.gaps[:, j], self.features.span(j)] = self.features.variables[j].features(values)
 
-    def _refitted(self, regression: Regression) -> _Fit:
-        """To a bootstrap sample of the donors, in whole groups."""
-        unit = np.arange(len(regression.donors))
+    def _resampled(self, rows: Array) -> Array:
+        """Positions in a bootstrap sample of whole groups."""
+        unit = np.arange(len(rows))
         if self.group is not None:
-            unit = np.unique(self.group[regression.donors], return_inverse=True)[1]
+            unit = np.unique(self.group[rows], return_inverse=True)[1]
         copies = np.bincount(self.rng.integers(count := unit.max() + 1, size=count), None, count)
-        sample = np.repeat(np.arange(len(unit)), copies[unit])
-        design = regression.design(self.x, regression.donors[sample])
-        coefficients = ridge(design, regression.targets[sample])
-        return _Fit(sample, coefficients, regression.targets[sample] - design @ coefficients)
+        return np.repeat(np.arange(len(unit)), copies[unit])
 
     def _drawn(self, regression: Regression, count: int) -> Array:
         """(count, gaps)"""
-        j, scale = regression.column, regression.scale
-        sample, coefficients, residuals = self._refitted(regression)
+        j, scale, sample = regression.column, regression.scale, self._resampled(regression.donors)
+        design = regression.design(self.x, regression.donors[sample])
+        coefficients = ridge(design, regression.targets[sample])
+        residuals = regression.targets[sample] - design @ coefficients
         predicted = regression.design(self.x, np.flatnonzero(self.gaps[:, j])) @ coefficients
         few = len(sample) > _LONG or (scale is None and count == 1)
         like = self._alike(regression.targets[sample] - residuals, predicted, count, few)
@@ -192,19 +202,21 @@ class _Chain:
         nearest = tree.query(both[len(donors) :], range(1, k + 1), eps=0.5 * (both.shape[1] > 1))[1]
         return nearest[np.arange(len(gaps)), self.rng.integers(k, size=(count, len(gaps)))]
 
-    def _weigh(self, regression: Regression, response: Regression, fit: _Fit) -> None:
+    def _weigh(
+        self,
+        regression: Regression,
+        response: NormalResponse | CoxResponse,
+        coefficients: Array,
+        log_likelihood: LogLikelihood,
+    ) -> None:
         """Importance resampling, with the present value among the candidates."""
         j, rows = regression.column, np.flatnonzero(self.gaps[:, regression.column])
         candidates = np.vstack([self._drawn(regression, _CANDIDATES), self.values[rows, j]])
-        logs = self.rng.gumbel(size=candidates.shape)
-        known = np.flatnonzero(~self.gaps[rows, response.column])
-        logs[-1, np.setdiff1d(np.arange(len(rows)), known, assume_unique=True)] = -np.inf
-        observed = self._responses[rows[known]]
-        for part in chunks(len(known), len(candidates) * self.x.shape[1]):
-            own, x = candidates[:, known[part]], self.x[np.tile(rows[known[part]], len(candidates))]
+        logs, known = self.rng.gumbel(size=candidates.shape), response.known[rows]
+        logs[-1, ~known], places = -np.inf, np.flatnonzero(known)
+        for part in chunks(len(places), len(candidates) * self.x.shape[1]):
+            own, x = candidates[:, places[part]], self.x[np.tile(rows[places[part]], len(logs))]
             x[:, self.features.span(j)] = self.features.variables[j].features(own.ravel())
-            predicted = (response.design(x, slice(None)) @ fit.coefficients).reshape(own.shape)
-            logs[:, known[part]] -= (observed[part] - predicted) ** 2 / (
-                2 * fit.residuals.var() + 1e-12
-            )
+            eta = (response.regression.design(x, slice(None)) @ coefficients).reshape(own.shape)
+            logs[:, places[part]] += log_likelihood(eta, rows[places[part]])
         self._set(j, candidates[logs.argmax(axis=0), np.arange(len(rows))])

@@ -52,6 +52,8 @@ class Features:
     variables: list[Variable]
     borrowed: Array
     """The features that have such a mean."""
+    survival: Array
+    """A time's column, its event's column, and the code of the event. Empty if there is none."""
 
     @cached_property
     def starts(self) -> Array:
@@ -106,7 +108,7 @@ class GapModel:
 
     @classmethod
     def fit(
-        cls, cases: Cases, variables: list[Variable], rng: np.random.Generator
+        cls, cases: Cases, variables: list[Variable], survival: Array, rng: np.random.Generator
     ) -> tuple[Self, list[HeldOut]]:
         lookups = find_lookups(cases.values, variables, cases.group)
         cases = _at_most(cases, rng)
@@ -116,7 +118,7 @@ class GapModel:
         is_target = place < np.repeat([each.n_targets for each in variables], widths)
         constant = [each.target for each in lookups if each.certain and not each.values.size]
         borrowing = is_target & ~np.isin(owner, constant) & (cases.group is not None)
-        features = Features(variables, np.flatnonzero(borrowing))
+        features = Features(variables, np.flatnonzero(borrowing), survival)
 
         hide = ~np.isnan(cases.values) & (rng.random(cases.values.shape) < _HELD_OUT)
         fewer = np.where(hide, np.nan, cases.values)

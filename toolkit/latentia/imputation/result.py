@@ -58,8 +58,8 @@ class Imputation:
         for j, (column, own) in enumerate(zip(coding.columns, values.T, strict=True)):
             hazard = nelson_aalen(own, ended[column.name]) if column.name in ended else None
             variables.append(Variable.of(own, column.likelihood, limits.get(j), hazard))
-        cases = _cases(values, groups, blanks)
-        model, held_out = GapModel.fit(cases, variables, np.random.default_rng(seed))
+        cases, survival = _cases(values, groups, blanks), _survival(coding, values, events, ended)
+        model, held_out = GapModel.fit(cases, variables, survival, np.random.default_rng(seed))
         gaps = np.isnan(values) & ~_by_design(values, blanks)
         errors = _errors(held_out, variables, gaps.sum(axis=0)).set_axis(coding.names)
         kept = [np.column_stack([j + 0 * h.truth, *h[:2]])[:_KEPT] for j, h in enumerate(held_out)]
@@ -117,6 +117,17 @@ class Imputation:
         if names := dict.fromkeys(self.coding.names[each.column] for each in self.blanks):
             lines.append(f"Kept blank where they do not apply: {listing(names, 8)}.")
         return "\n".join(lines)
+
+
+def _survival(coding: TableCoding, values: Array, events: Any, ended: dict[Any, Array]) -> Array:
+    """The first time whose event column has just the two values."""
+    for time, own in ended.items():
+        source = events[time][0] if isinstance(events[time], tuple | list) else events[time]
+        if time in coding.names and source in coding.names:
+            first, second = coding.names.get_indexer([time, source])
+            if np.nanmax(values[:, second]) == 1 and (own == 1).any():
+                return np.array([first, second, values[own == 1, second][0]], dtype=int)
+    return np.empty(0, dtype=int)
 
 
 def _cases(values: Array, group: Array | None, blanks: list[Blanks]) -> Cases:

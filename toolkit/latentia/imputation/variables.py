@@ -13,7 +13,7 @@ _COMMON_LABELS = 20  # that stand for a column of many
 _FEW_VALUES, _MOST_DECIMALS = 12, 8
 _SKEWED = 1.0
 _KNOTS = 100
-_BEYOND = 0.1  # of the observed range: how far a draw may go past an end that is not a limit
+_BEYOND = 0.5  # of the observed range: how far a draw may go past an end that is not a limit
 _NONE = np.empty((2, 0))
 
 
@@ -115,7 +115,7 @@ def _decimals(distinct: Array) -> int:
 
 
 def _limits(known: Array, bounds: Array | None) -> Array:
-    """A little beyond the observed range, but never past zero, nor past 1 or 100 for a share."""
+    """Beyond the observed range, but never past zero, nor past 1 or 100 for a share."""
     low, high = known[[0, -1]]
     margin = _BEYOND * high - _BEYOND * low
     top = min(

@@ -259,6 +259,7 @@ _IMPUTER: dict[str, Entry] = {
     "blanks": ListOf("blanks", Group(_BLANKS)),
     "lookups": ListOf("lookups", Group(_LOOKUP)),
     "borrowed": Array("borrowed", "integer"),
+    "survival": Array("survival", "integer"),  # time column, event column and event code, if any
     "weights": Array("levels features"),
     "levels": ListOf("levels", ListOf("members", _MEMBER)),
     "errors": Table("columns"),

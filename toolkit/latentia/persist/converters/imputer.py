@@ -36,6 +36,7 @@ def to_content(fit: Imputation) -> Content:
             for k in model.lookups
         ],
         "borrowed": model.features.borrowed,
+        "survival": model.features.survival,
         "levels": [[_member_content(m) for m in members] for members in model.ensemble.levels],
         "weights": model.ensemble.weights,
         "errors": fit.errors,
@@ -49,7 +50,7 @@ def from_content(saved: Content) -> Imputation:
     variables = [_variable_from(each) for each in saved["columns"]]
     levels = [[_member_from(each) for each in members] for members in saved["levels"]]
     model = GapModel(
-        Features(variables, saved["borrowed"]),
+        Features(variables, saved["borrowed"], saved["survival"]),
         [Lookup(k["key"], k["target"], k["values"], k["certain"]) for k in saved["lookups"]],
         Ensemble(levels, saved["weights"]),
     )
