@@ -101,22 +101,24 @@ class _Chain:
         strongest = others[np.argsort(-z[others], kind="stable")[: room // (1 + self.is_wide)]]
         return np.sort(strongest[z[strongest] > np.sqrt(2 * np.log(width)) * self.is_wide])
 
-    def _with_terms(self, regression: Regression) -> tuple[Regression, float]:
+    def _with_terms(
+        self, regression: Regression, only_clear: bool = False
+    ) -> tuple[Regression, float]:
         own = regression.predictors < self.features.starts[-1]
-        return regression.with_terms(self.x, regression.predictors[own])
+        return regression.with_terms(self.x, regression.predictors[own], only_clear)
 
     def choose_terms(self) -> None:
         self.response = self._survival() or self._with_products()
         taken = [] if self.response is None else self.response.columns
         own = [k for j in taken for k in range(*self.features.starts[j : j + 2])]
+        last = [self._with_terms(each)[0] for each in self.regressions if each.column in taken]
         self.regressions = [
             self._with_terms(
-                each
-                if each.column in taken
-                else replace(each, predictors=np.setdiff1d(each.predictors, own))
+                replace(each, predictors=np.setdiff1d(each.predictors, own)), bool(own)
             )[0]
-            for each in sorted(self.regressions, key=lambda each: each.column in taken)
-        ]
+            for each in self.regressions
+            if each.column not in taken
+        ] + last
 
     def _survival(self) -> CoxResponse | None:
         if not len(self.features.survival):
@@ -129,10 +131,10 @@ class _Chain:
         others = np.delete(np.arange(self.x.shape[1]), own)
         if len(others) * _ROWS_A_PREDICTOR > ended[donors].sum():
             return None
-        # Martingale residuals choose its products.
+        # Martingale residuals choose its products. Noisy ones would weaken every hazard ratio.
         residuals = ended[donors] - np.interp(times[donors], *self.features.variables[time].curve)
         found = Regression(time, donors, residuals[:, None], None, others, NO_PAIRS)
-        return CoxResponse(self._with_terms(found)[0], [time, event], times, ended)
+        return CoxResponse(self._with_terms(found, only_clear=True)[0], [time, event], times, ended)
 
     def _with_products(self) -> NormalResponse | None:
         """The number whose products add most to the joint likelihood, if their parts have gaps."""
@@ -182,8 +184,9 @@ class _Chain:
         coefficients = ridge(design, regression.targets[sample])
         residuals = regression.targets[sample] - design @ coefficients
         predicted = regression.design(self.x, np.flatnonzero(self.gaps[:, j])) @ coefficients
-        few = len(sample) > _LONG or (scale is None and count == 1)
-        like = self._alike(regression.targets[sample] - residuals, predicted, count, few)
+        k = _MATCHES if scale is None and count == 1 else _RESIDUALS * (1 + 2 * (count > 1))
+        k = _MATCHES if len(sample) > _LONG and count == 1 else k
+        like = self._alike(regression.targets[sample] - residuals, predicted, count, k)
         if scale is None:
             return self.values[regression.donors[sample[like]], j]
         # A fit to a bootstrap sample takes twice its share out of the residuals.
@@ -191,13 +194,13 @@ class _Chain:
         latent = predicted[:, 0] + residuals[like, 0] / unfitted
         return self.features.variables[j].held(scale.values(latent.ravel())).reshape(like.shape)
 
-    def _alike(self, donors: Array, gaps: Array, count: int, few: bool) -> Array:
-        """(count, gaps): random donors among those with the nearest predictions."""
+    def _alike(self, donors: Array, gaps: Array, count: int, k: int) -> Array:
+        """(count, gaps): random donors among the `k` with the nearest predictions."""
         both = np.vstack([donors, gaps])
         if both.shape[1] > _MATCHED_DIMENSIONS:
             both = both @ self.rng.standard_normal((both.shape[1], _MATCHED_DIMENSIONS))
         both += 1e-7 * self.rng.standard_normal(both.shape)  # ties are broken at random
-        k = min(_MATCHES if few else _RESIDUALS, max(len(donors) // 4, 1))
+        k = min(k, max(len(donors) // 4, 1))
         tree = KDTree(both[: len(donors)], balanced_tree=False)
         nearest = tree.query(both[len(donors) :], range(1, k + 1), eps=0.5 * (both.shape[1] > 1))[1]
         return nearest[np.arange(len(gaps)), self.rng.integers(k, size=(count, len(gaps)))]
@@ -211,6 +214,11 @@ class _Chain:
     ) -> None:
         """Importance resampling, with the present value among the candidates."""
         j, rows = regression.column, np.flatnonzero(self.gaps[:, regression.column])
+        # Without the response among the predictors, the measured rows alone may be atypical.
+        everyone, scale = np.arange(self.n_fitted), regression.scale
+        targets = self.x[everyone, self.features.starts[j] :][:, : regression.targets.shape[1]]
+        targets = targets if scale is None else scale.latent(self.values[everyone, j])
+        regression = replace(regression, donors=everyone, targets=targets)
         candidates = np.vstack([self._drawn(regression, _CANDIDATES), self.values[rows, j]])
         logs, known = self.rng.gumbel(size=candidates.shape), response.known[rows]
         logs[-1, ~known], places = -np.inf, np.flatnonzero(known)

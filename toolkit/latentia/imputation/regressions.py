@@ -95,7 +95,7 @@ class Regression:
         x = x[rows]
         return np.column_stack([np.ones(len(x)), x[:, self.predictors], _products(x, self.pairs)])
 
-    def with_terms(self, x: Array, parents: Array) -> tuple[Regression, float]:
+    def with_terms(self, x: Array, parents: Array, only_clear: bool) -> tuple[Regression, float]:
         """With products of `parents`, and the rise in twice the log likelihood from the clear ones.
 
         If products are few it takes all, as one that is left out would be weakened in every copy.
@@ -113,7 +113,8 @@ class Regression:
         new = (left**2).mean(axis=0) > 0.01 * terms.var(axis=0) + 1e-3  # a label's square is not
         room = min(len(x) // _ROWS_A_TERM, _MOST_TERMS)
         chosen, gain = _forward(left[:, new], targets - design @ coefficients, room)
-        return replace(self, pairs=pairs[new] if new.sum() <= room else pairs[new][chosen]), gain
+        everything = new.sum() <= room and not only_clear
+        return replace(self, pairs=pairs[new] if everything else pairs[new][chosen]), gain
 
 
 def _products(x: Array, pairs: Array) -> Array:

@@ -16,7 +16,9 @@ def refuse_unexplained_blanks(values: Array, columns: list[Column]) -> None:
     """A skipped question and a patient who dropped out leave the same pattern."""
     if found := find_blanks(values, _labels(columns), np.arange(len(columns)), _BY_CHANCE):
         names = list(dict.fromkeys(columns[each.column].name for each in found))
-        others = f" So are {listing(names[1:], 8)}, elsewhere." if len(names) > 1 else ""
+        others = (
+            f" The same kind of pattern is in {listing(names[1:], 8)}." if len(names) > 1 else ""
+        )
         raise InputError(
             f"'{names[0]}' is blank wherever {where(found[0], columns)}.{others} If it does not "
             f"apply to those rows, pass structural={names!r} (--structural) to keep them blank. "
