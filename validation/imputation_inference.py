@@ -119,7 +119,7 @@ def _mice() -> Any:
     )
 
 
-def _one_table(name: str, at_random: bool, by_mice: bool, seed: int) -> dict[str, float]:
+def one_table(name: str, at_random: bool, by_mice: bool, seed: int) -> dict[str, float]:
     warnings.simplefilter("ignore", lt.LatentiaWarning)
     rng, scenario = np.random.default_rng(seed), SCENARIOS[name]
     table = (whole := scenario.draw(rng)).astype(float)
@@ -146,7 +146,7 @@ def _measured(sheet: Sheet, runs: int, by_mice: bool) -> pd.DataFrame:
     rows = {}
     for name in SCENARIOS:
         for at_random in (False, True):
-            one = partial(_one_table, name, at_random, by_mice)
+            one = partial(one_table, name, at_random, by_mice)
             means = replicate(sheet, runs, one).astype(float).mean()
             biases = means[["error", "without gaps"]] / means["standard error"]
             rows[f"{name}, {'MAR' if at_random else 'MCAR'}"] = [*biases, means["covers"]]
@@ -166,6 +166,6 @@ def latentia(sheet: Sheet) -> None:
 
 
 def mice(sheet: Sheet) -> None:
-    """The first 200 of the same tables, imputed by mice with its defaults."""
+    """The first 100 of the same tables, imputed by mice with its defaults."""
     if sheet.has_r("mice", packages=["mice"]):
-        _measured(sheet, 200, by_mice=True)
+        _measured(sheet, 100, by_mice=True)

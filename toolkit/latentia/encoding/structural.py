@@ -57,10 +57,9 @@ def _at_labels(key: Array, gaps: Array) -> dict[int, tuple[Array, Array]]:
     blank = (measured == 0) & (sizes >= _LEAST_ROWS)
     for j in np.flatnonzero(blank.any(axis=1) & measured.any(axis=1)):
         # The next highest rate of gaps is the yardstick, so that a steep trend is no pattern.
-        rate = ((sizes - measured[j] + 1) / (sizes + 2))[
-            ~blank[j] & (sizes >= sizes[blank[j]].min() / 2)
-        ]
-        rate = rate.max() if len(rate) else 1 - measured[j].sum() / (sizes[~blank[j]].sum() + 1)
+        others = ~blank[j] & (sizes >= min(sizes[blank[j]].min() / 2, sizes[~blank[j]].max()))
+        rates = (sizes - measured[j] + 1) / (sizes + 2)
+        rate = (rates + 2 * np.sqrt(rates * (1 - rates) / sizes))[others].max()
         log_odds = sizes[blank[j]].sum() * np.log(rate)
         result[int(j)] = labels[blank[j], None].repeat(2, axis=1), np.full(blank[j].sum(), log_odds)
     return result

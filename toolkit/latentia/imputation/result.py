@@ -59,7 +59,7 @@ class Imputation:
             hazard = nelson_aalen(own, ended[column.name]) if column.name in ended else None
             variables.append(Variable.of(own, column.likelihood, limits.get(j), hazard))
         cases, survival = _cases(values, groups, blanks), _survival(coding, values, events, ended)
-        model, held_out = GapModel.fit(cases, variables, survival, np.random.default_rng(seed))
+        model, held_out = GapModel.fit(cases, variables, survival, _stream(seed, 0))
         gaps = np.isnan(values) & ~_by_design(values, blanks)
         errors = _errors(held_out, variables, gaps.sum(axis=0)).set_axis(coding.names)
         kept = [np.column_stack([j + 0 * h.truth, *h[:2]])[:_KEPT] for j, h in enumerate(held_out)]
@@ -84,7 +84,7 @@ class Imputation:
         """New rows take after the fitted ones."""
         fitted = self.fitted_cases
         cases, first = (fitted, 0) if new is None else (fitted.followed_by(new), len(self.table))
-        for each in draws(self.model, cases, len(self.table), count, np.random.default_rng(seed)):
+        for each in draws(self.model, cases, len(self.table), count, _stream(seed, 1)):
             yield self._with_blanks(cases.values[first:], each[first:])
 
     def _with_blanks(self, values: Array, filled: Array) -> Array:
@@ -117,6 +117,11 @@ class Imputation:
         if names := dict.fromkeys(self.coding.names[each.column] for each in self.blanks):
             lines.append(f"Kept blank where they do not apply: {listing(names, 8)}.")
         return "\n".join(lines)
+
+
+def _stream(seed: int, purpose: int) -> np.random.Generator:
+    """Not the seed's own, with which a user may have hidden the very cells that we would."""
+    return np.random.default_rng(seed).spawn(2)[purpose]
 
 
 def _survival(coding: TableCoding, values: Array, events: Any, ended: dict[Any, Array]) -> Array:

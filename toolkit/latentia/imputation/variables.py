@@ -28,7 +28,7 @@ class Variable:
     curve: Array
     """(2, knots): the normal score of a skewed number, or the cumulative hazard at a time."""
     seen: Array
-    """The lowest and the highest value, or every value if there are few."""
+    """The lowest and the highest value, or every value if those between are no use."""
     limits: Array
     """Of a draw."""
     decimals: int
@@ -61,7 +61,9 @@ class Variable:
                 own = np.interp(known, *curve)
                 centre, scale = np.append(centre, own.mean()), np.append(scale, own.std() or 1)
         decimals = 0 if likelihood.discrete else _decimals(distinct)
-        seen = distinct if few else distinct[[0, -1]]
+        between = distinct[1:] / 2 + distinct[:-1] / 2
+        is_range = likelihood.accepts(between if decimals < 0 else between.round(decimals)).all()
+        seen = distinct[[0, -1]] if is_range and not few else distinct
         limits = _limits(known, bounds)
         return cls(likelihood, centre, scale, curve, seen, limits, decimals, hazard is not None)
 

@@ -14,7 +14,8 @@ from pyarrow import csv as arrow_csv
 
 from latentia.io.atomic import replacing
 
-_FORMULA = re.compile(r"\s*(?![-+][\d.]*([eE][-+]?\d+)?$)[=+\-@]")
+# A sign before a number or a plain word, as in "+ve", runs nothing.
+_FORMULA = re.compile(r"\s*(?![-+]([\d.]*([eE][-+]?\d+)?|[A-Za-z +\-/]*)$)[=+\-@]")
 
 
 def _guarded(value: object) -> str:
