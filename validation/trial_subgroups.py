@@ -79,11 +79,13 @@ def _prespecified_errors(gap: float, seed: int) -> dict[str, float]:
     treated = allocate(n, 1, rng)
     signal = treated * (0.3 + gap * (table["sex"].to_numpy() - 0.5))
     table = trial_columns(treated, signal, "continuous", rng).join(table)
-    parts = lt.find_biomarkers(
-        table, **cases.ROLES, subgroups=["sex", "region"], n_jobs=1, random_state=seed
-    ).prespecified
+    try:
+        parts = lt.find_biomarkers(table, **cases.ROLES, subgroups=["sex", "region"]).prespecified
+    except lt.InputError:  # arms so unlike by chance that the sexes look like cohorts
+        return {"refused": 1}
     actual = 0.3 + np.array([-gap / 2, gap / 2, *[0] * 5])
     return {
+        "refused": 0,
         "raw": np.mean((parts["estimate"] - actual) ** 2),
         "shrunken": np.mean((parts["shrunken"] - actual) ** 2),
         "raw intervals cover": np.mean((parts["ci_low"] < actual) & (actual < parts["ci_high"])),

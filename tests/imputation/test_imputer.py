@@ -74,9 +74,8 @@ def test_local_structure_beats_any_one_regression():
 
 
 def test_the_held_out_error_is_that_of_real_gaps():
-    whole = mixed(3000, np.random.default_rng(3))[["score", "stage"]].assign(
-        sum=lambda table: table["score"] / 30 + table["stage"]
-    )
+    rng = np.random.default_rng(3)
+    whole = pd.DataFrame(rng.standard_normal((3000, 1)) + rng.standard_normal((3000, 8)))
     whole["noise"] = np.random.default_rng(2).standard_normal(3000)
     imputer = fitted(table := hidden(whole, 0.1))
     actual = ((imputer.impute() - whole)[table.isna()] ** 2).mean() ** 0.5

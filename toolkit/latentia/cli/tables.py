@@ -39,7 +39,7 @@ class MixedTable:
         from latentia.io.missing import with_gaps
         from latentia.io.tables import TableFile
 
-        cells = TableFile.read(file, sheet, encoding)
+        cells = TableFile.read(file, sheet, encoding, keep_blank_rows=True)
         excluded = Header(cells.names, file).columns(exclude, "--exclude")
         header = Header(cells.names.drop(excluded), file)
         options = {

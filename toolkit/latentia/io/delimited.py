@@ -35,11 +35,13 @@ class _Row:
 
 
 def split_text(
-    text: str, name: str, delimiters: str = _DELIMITERS
+    text: str, name: str, delimiters: str = _DELIMITERS, keep_blank_rows: bool = False
 ) -> tuple[list[str], TextColumns]:
     """The header, and the cells under it. `name` is the file's, for messages."""
     text = normalize("NFC", text if "\n" in text else text.replace("\r", "\n"))
-    text = _BLANK_ROW.sub("\n", text)
+    # Blank rows after the last cell are only a spreadsheet's unused range.
+    end = len(text.rstrip(_DELIMITERS + ' "\r\n')) if keep_blank_rows else 0
+    text = text[:end] + _BLANK_ROW.sub("\n", text[end:])
     delimiter, rows = _find_delimiter(text, delimiters)
     width = Counter(len(row.cells) for row in rows[::-1] if len(row.cells) > 1).most_common(1)
     _refuse_stray_quote(text, delimiter, width[0][0] if width else 2, name)

@@ -78,13 +78,18 @@ class TableFile:
 
     @classmethod
     def read(
-        cls, path: Path, sheet: str | None, encoding: str | None, wants_ids: bool = False
+        cls,
+        path: Path,
+        sheet: str | None,
+        encoding: str | None,
+        wants_ids: bool = False,
+        keep_blank_rows: bool = False,
     ) -> Self:
         """`wants_ids` tells a format that has row names to expect a matrix with IDs."""
         if not path.exists():
             raise InputError(f"There is no file '{path}'.")
         try:
-            names, stored, text = _read(path, sheet, encoding, wants_ids)
+            names, stored, text = _read(path, sheet, encoding, wants_ids, keep_blank_rows)
         except InputError, MemoryError, Warning:
             raise
         except Exception as error:  # each library has its own errors for a damaged file
@@ -133,7 +138,7 @@ class TableFile:
 
 
 def _read(
-    path: Path, sheet: str | None, encoding: str | None, wants_ids: bool
+    path: Path, sheet: str | None, encoding: str | None, wants_ids: bool, keep_blank_rows: bool
 ) -> tuple[Iterable[Any], pd.DataFrame, TextColumns]:
     suffix = path.suffix.lower()
     if suffix in READERS:
@@ -141,10 +146,12 @@ def _read(
     if suffix == ".h5ad":
         return _split_off_text(_with_row_names(_annotated(path, sheet, wants_ids), wants_ids))
     if suffix in WORKBOOKS:
-        names, text = split_text(sheet_as_text(path, sheet), path.name, ",")
+        names, text = split_text(sheet_as_text(path, sheet), path.name, ",", keep_blank_rows)
     else:
         refuse_sheet(path, sheet)
-        names, text = split_text(_decoded(path, encoding), path.name)
+        names, text = split_text(
+            _decoded(path, encoding), path.name, keep_blank_rows=keep_blank_rows
+        )
     return names, pd.DataFrame(index=range(text.n_rows)), text
 
 
