@@ -70,6 +70,9 @@ FAULTS = {
     ),
     "refuse_baseline_of_outcome": lambda: trial(x=pd.col("y") + pd.col("x") / 5),
     "refuse_time_without_event": lambda: trial(days=ROWS, died=ROWS % 3 > 0),
+    "refuse_unexplained_blanks": lambda: lt.Imputer().fit(
+        pd.DataFrame({"smoker": ROWS % 2, "cigarettes": np.where(ROWS % 2, ROWS % 7, np.nan)})
+    ),
     "refuse_similar_spellings": lambda: column(["drug", "Drug", "none"] * 5),
     "refuse_mostly_numeric": lambda: column(["1", "2", "3", "<0.5"] * 5),
     "refuse_numbers_with_units": lambda: column([f"{i} mg" for i in range(12)] * 3),
@@ -103,6 +106,8 @@ def published_data():
         table = source.load_pandas().data
         learn_schema(table)
         learn_schema(table.astype(str))
+    voters = anes96.load_pandas().data
+    lt.Imputer().fit(voters.mask(np.random.default_rng(0).random(voters.shape) < 0.2))
     firms = grunfeld.load_pandas().data
     bfr(firms[["invest", "value", "capital"]], covariates=firms[["firm", "year"]])
     for source in (load_wine, load_breast_cancer):

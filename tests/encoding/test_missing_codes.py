@@ -59,7 +59,7 @@ def test_bfr(blank, design):
 
 
 def test_glfm_and_its_command(blank, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(lt.GLFM, "report", lambda _, path: path.touch())
+    monkeypatch.setattr(lt.Imputer, "report", lambda _, path: path.touch())
     blank = blank.iloc[:, :6].round(3)
     coded, chains = blank.fillna(999), {"n_sweeps": 20, "n_chains": 1, "random_state": 0}
     with pytest.raises(lt.InputError, match=r"missing=\[999\]"):
@@ -67,6 +67,6 @@ def test_glfm_and_its_command(blank, cli, tmp_path, monkeypatch):
     model, expected = lt.GLFM(missing=999, **chains).fit(coded), lt.GLFM(**chains).fit(blank)
     assert_allclose(model.impute(coded), expected.impute(blank))
     coded.to_csv(tmp_path / "in.csv", index=False)
-    options = "--missing", 999, "--n-sweeps", 20, "--n-chains", 1, "--out", tmp_path / "out.csv"
+    options = "--missing", 999, "--out", tmp_path / "out.csv"
     assert cli("impute", tmp_path / "in.csv", *options)[0] == 0
     assert_allclose(lt.read_table(tmp_path / "out.csv"), expected.impute())

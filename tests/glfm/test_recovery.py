@@ -75,4 +75,7 @@ def test_censoring_does_not_shorten_the_times():
     table = pd.DataFrame({"t": np.minimum(time, 20), "e": time < 20, "x": rng.normal(size=1500)})
     table.loc[:49, "t"] = np.nan
     model = lt.GLFM(events={"t": "e"}, n_sweeps=200, n_chains=2, random_state=0).fit(table)
-    assert model.impute(quantile=0.84)["t"][:50].median() == pytest.approx(np.exp(4), rel=0.25)
+    own = model._filled_from_features(quantile=0.84)
+    assert own["t"][:50].median() == pytest.approx(np.exp(4), rel=0.25)
+    # A gap in the table is a recorded time, which ends at 20 without an event.
+    assert (model.impute()["t"][:50] > 19).equals(~table["e"][:50].rename("t"))

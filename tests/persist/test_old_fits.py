@@ -65,6 +65,7 @@ def test_it_has_the_same_attributes_and_predictions_even_when_saved_again(name):
     found = outputs(name, fit, samples)
     if name == "biomarkers":  # its survival difference has since been found wrong
         recorded["summary"] = with_warning(recorded["summary"])
+    recorded.pop("sample_imputations", None)  # they weakened associations, and are drawn anew
     assert_as_recorded(found, recorded, name)
     assert json.dumps(outputs(name, saved_again(fit), samples)) == json.dumps(found)
 
@@ -84,9 +85,9 @@ def test_an_old_trial_marks_its_absolute_effect_and_asks_for_a_refit(tmp_path):
             ask()
 
 
-def test_every_kind_of_result_has_a_fixture():
+def test_every_released_kind_of_result_has_a_fixture():
     kinds = {migrate(content_of(RELEASED / f"{name}.latentia"), 1)["kind"] for name in NAMES}
-    assert kinds == set(SCHEMA)
+    assert kinds == set(SCHEMA) - {"imputer"}
 
 
 @pytest.mark.parametrize("kind", ["bfr", "bfr-mixed-gibbs"])

@@ -83,8 +83,9 @@ def test_from_the_command_line(python, tmp_path):
     assert latentia("plugins").count("latentia-example") == 3
     names = "--types fraction --prior horseshoe"
     latentia(f"integrate shares.csv --meta meta.csv --batch batch {names} --out bfr")
-    latentia(f"impute gaps.csv {names} --n-sweeps 40 --n-chains 1 --out filled.csv")
-    for report in ("bfr/report.html", "filled-report.html"):
+    latentia(f"features gaps.csv {names} --n-sweeps 40 --n-chains 1 --out glfm")
+    assert "Read as fraction" in latentia("impute gaps.csv --types fraction --out filled.csv")
+    for report in ("bfr/report.html", "glfm/report.html"):
         assert "prior horseshoe 1, likelihood fraction 1" in (tmp_path / report).read_text()
     roles = "--arm arm --control placebo --outcome outcome"
     output = latentia(f"biomarkers trial.csv {roles} --model huber --out found")

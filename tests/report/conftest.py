@@ -29,6 +29,7 @@ def results():
             "choice": lt.choose_bfr(X, {"n_factors": [1, 3]}, n_folds=2, random_state=0),
             "survival": bfr.survival(times, times % 4 > 0, random_state=0),
             "glfm": lt.GLFM(**short).fit(trial),
+            "imputer": lt.Imputer(random_state=0).fit(trial),
             "cibp": cibp,
             "comparison": cibp.compare("rest", n_draws=3, n_bootstrap=3),
             "biomarkers": lt.find_biomarkers(trial, **roles, random_state=0),

@@ -91,7 +91,8 @@ class TableCoding:
         places = table.columns.get_indexer(self.names)
         plain = np.array([column.levels is None for column in self.columns])
         plain &= (table.dtypes == np.dtype(float)).to_numpy()[places]
-        result.iloc[:, places[plain]] = filled[:, plain]  # at once, as genes are many
+        if (plain := plain & changed.any(axis=0)).any():
+            result.iloc[:, places[plain]] = filled[:, plain]  # at once, as genes are many
         for j in np.flatnonzero(changed.any(axis=0) & ~plain):
             own, cells = changed[:, j], table.iloc[:, places[j]]
             cells = with_cells(cells, self.columns[j].levels, own, filled[own, j])

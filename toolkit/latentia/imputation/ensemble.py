@@ -19,7 +19,7 @@ _ROWS_A_COMPONENT, _MOST_COMPONENTS = (120, 16), 500
 _MEMBERS, _FEWER_MEMBERS, _MANY_FEATURES = 14, 8, 30
 _LOCAL_SHARE = 1 / 6  # of the pooled covariance, toward which a component's is shrunk
 _ROUNDS = 3
-_RANKS = 8, 40
+_RANKS, _ROWS_A_FEATURE = (4, 12, 40), 25
 _SHARED = 30  # the weight, in cells, of all columns' errors in one column's choice
 _NEGLIGIBLE = 0.03
 
@@ -62,9 +62,10 @@ class Ensemble:
 
 def _levels(x: Array, rng: np.random.Generator) -> Iterator[_Level]:
     n, d = x.shape
-    if d > min(n / 2, _MOST_FOR_A_COVARIANCE) and min(n, d) > 2 * _RANKS[0]:
-        yield from (_low_rank(x, min(rank, n // 3, d // 3), rng) for rank in _RANKS)
-    if d > _MOST_FOR_A_COVARIANCE:
+    if d > min(n / _ROWS_A_FEATURE, _MOST_FOR_A_COVARIANCE):
+        ranks = {min(rank, n // 3, d // 4) for rank in _RANKS} - {0}
+        yield from (_low_rank(x, rank, rng) for rank in sorted(ranks))
+    if d > _MOST_FOR_A_COVARIANCE and n >= 3:
         return
     yield _one_normal(x, 2 * d)[0]
     level, pooled = _one_normal(x, 1 + d / 20)
