@@ -58,8 +58,8 @@ regression <- function(model, y, event, arm, stratum, shared, own, term) {
   if (model != "linear") statistic <- statistic * (1 - ncol(adjusting) / length(y))
 
   # The likelihood ratio takes over far in the tail. Its sandwich can only raise this bound.
-  loss <- function(fit) if (model == "cox") -2 * fit$loglik[2] else deviance(fit)
-  gain <- loss(null) - loss(full)
+  misfit <- function(fit) if (model == "cox") -2 * fit$loglik[2] else deviance(fit)
+  gain <- misfit(null) - misfit(full)
   if (model %in% c("linear", "negative_binomial")) {
     gain <- gain / (sum((resid(full, "working") * full$weights)^2) / sum(full$weights))
   }
