@@ -10,6 +10,7 @@ import pandas as pd
 from latentia.api.base import Result
 from latentia.contracts import Plugin
 from latentia.io.formats.r_values import RValue
+from latentia.trials.effects import ENDS
 from latentia_r.values import Converter
 from latentia_r.vectors import text
 
@@ -72,5 +73,7 @@ class ToR(Converter):
 
 
 def _is_matrix(table: pd.DataFrame) -> bool:
+    if list(table.columns[:4]) == list(ENDS):
+        return False
     kinds = {str(kind) for kind in set(table.dtypes.to_numpy())}
     return table.index.nlevels == 1 and (kinds <= {"float64"} or kinds == {"bool"})
