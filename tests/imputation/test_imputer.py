@@ -108,6 +108,15 @@ def test_new_rows_are_filled_one_by_one_and_after_saving(tmp_path):
     assert imputer.transform(new.mask(new.notna())).notna().all(axis=None)
 
 
+def test_a_constant_column_is_filled_unless_it_may_be_a_tick_box(tmp_path):
+    table = hidden(mixed(100, np.random.default_rng(5)).assign(dose=5.0, unit="mg", flag="Y"))
+    fitted(table.assign(ticked=hidden(table["dose"], 0.8))).save(tmp_path / "fit.latentia")
+    filled = lt.load(tmp_path / "fit.latentia").impute()
+    assert (set(filled["dose"]), set(filled["unit"])) == ({5}, {"mg"})
+    assert filled["flag"].equals(table["flag"])
+    assert filled["ticked"].isna().mean() > 0.5
+
+
 def test_it_is_a_step_in_a_pipeline():
     x = np.random.default_rng(5).standard_normal((300, 3)) @ np.triu(np.ones((3, 3)))
     gappy = hidden(pd.DataFrame(x)).to_numpy()

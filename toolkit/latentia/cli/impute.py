@@ -1,7 +1,7 @@
 """`latentia impute`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -66,7 +66,7 @@ def impute(
             named = "" if structural.strip() == "none" else structural
             options["structural"] = header.columns(named, "--structural")
         model = Imputer(**options, random_state=seed).fit(read.table)
-        typed = _AsTyped(read, list(model.types_))
+        typed = _AsTyped(read)
         if copies is None:
             result = typed.with_fills(model.impute())
         else:
@@ -82,11 +82,11 @@ def impute(
 class _AsTyped:
     """Every cell that was there goes back as it was typed, and a fill is spelt like its twins."""
 
-    def __init__(self, read: MixedTable, names: list[Any]) -> None:
+    def __init__(self, read: MixedTable) -> None:
         from latentia.io.cells import is_missing
 
         self.cells, self.table = read.cells.as_typed(), read.table
-        gaps = {name: is_missing(read.table[name]).to_numpy() for name in names}
+        gaps = {name: is_missing(cells).to_numpy() for name, cells in read.table.items()}
         self.gaps = {name: own for name, own in gaps.items() if own.any()}
 
     def with_fills(self, filled: pd.DataFrame, blank: str | None = None) -> pd.DataFrame:

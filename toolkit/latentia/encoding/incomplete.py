@@ -17,6 +17,7 @@ from latentia.encoding.events import read_events
 from latentia.encoding.filling import with_cells
 from latentia.encoding.labels import codes_with_gaps
 from latentia.encoding.schema import left_out_notes, read_roles
+from latentia.encoding.trial import with_flags
 from latentia.io.cells import as_text, is_missing
 from latentia.io.frames import names_in
 
@@ -28,6 +29,8 @@ class TableCoding:
     group: Any
     """The column that groups the rows, or None."""
     left_out: dict[Any, str]
+    constants: dict[Any, Any]
+    """Of those, the ones whose gaps get their only value."""
 
     @classmethod
     def learn(cls, table: pd.DataFrame, types: Any, events: Any, group: Any) -> Self:
@@ -54,7 +57,13 @@ class TableCoding:
                 columns.append(column)
         if not columns:
             raise InputError(" ".join(["No column can be modelled.", *left_out_notes(left_out)]))
-        return cls(columns, group, left_out)
+        constant = with_flags(table[[k for k, reason in left_out.items() if reason == "constant"]])
+        seen = {name: cells[~is_missing(cells)] for name, cells in constant.items()}
+        # A column that is mostly blank, like one of Y or blank, may be a tick box.
+        only = {
+            k: v.iloc[0] for k, v in seen.items() if v.nunique() == 1 and 2 * len(v) > len(table)
+        }
+        return cls(columns, group, left_out, only)
 
     @cached_property
     def names(self) -> pd.Index:
@@ -97,6 +106,13 @@ class TableCoding:
             own, cells = changed[:, j], table.iloc[:, places[j]]
             cells = with_cells(cells, self.columns[j].levels, own, filled[own, j])
             result.isetitem(places[j], pd.Series(cells, table.index, dtype=cells.dtype))
+        for name in self.constants.keys() & set(table.columns):
+            gaps = is_missing(cells := table[name]).to_numpy()
+            if gaps.any():
+                cells = with_cells(
+                    cells, pd.Index([self.constants[name]]), gaps, np.zeros(gaps.sum())
+                )
+                result[name] = pd.Series(cells, table.index, dtype=cells.dtype)
         return result
 
     def bounds(self, bounds: Any, values: Array) -> dict[int, Array]:

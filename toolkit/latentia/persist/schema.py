@@ -256,6 +256,7 @@ _IMPUTER: dict[str, Entry] = {
     "columns": ListOf("columns", Group(_IMPUTED_COLUMN)),
     "group": _LABEL,
     "left_out": ByName(_TEXT),
+    "constants": ByName(_LABEL),
     "blanks": ListOf("blanks", Group(_BLANKS)),
     "lookups": ListOf("lookups", Group(_LOOKUP)),
     "borrowed": Array("borrowed", "integer"),

@@ -27,6 +27,7 @@ def to_content(fit: Imputation) -> Content:
         "columns": [_column_content(*pair) for pair in pairs],
         "group": coding.group,
         "left_out": coding.left_out,
+        "constants": coding.constants,
         "blanks": [
             {"column": b.column, "key": b.key, "ranges": b.ranges, "otherwise": b.otherwise}
             for b in fit.blanks
@@ -57,7 +58,7 @@ def from_content(saved: Content) -> Imputation:
     return Imputation(
         table=saved["data"],
         labelled=saved["labelled"],
-        coding=TableCoding(columns, saved["group"], saved["left_out"]),
+        coding=TableCoding(columns, saved["group"], saved["left_out"], saved["constants"]),
         blanks=[
             Blanks(b["column"], b["key"], b["ranges"], b["otherwise"]) for b in saved["blanks"]
         ],
