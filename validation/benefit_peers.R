@@ -1,15 +1,12 @@
 # Predicted benefit for new patients from grf's causal forest and a lasso with interactions.
-suppressPackageStartupMessages({
-  library(grf)
-  library(glmnet)
-})
+lapply(c("grf", "glmnet"), loadNamespace) # so that loading is not timed
 
 forest <- function(kind, x, arm, y, event, horizon, new) {
   fit <- if (kind == "survival") {
-    causal_survival_forest(x, y, arm, event, W.hat = mean(arm), target = "survival.probability",
-                           horizon = horizon, num.threads = 1)
+    grf::causal_survival_forest(x, y, arm, event, W.hat = mean(arm), horizon = horizon,
+                                target = "survival.probability", num.threads = 1)
   } else {
-    causal_forest(x, y, arm, W.hat = mean(arm), num.threads = 1)
+    grf::causal_forest(x, y, arm, W.hat = mean(arm), num.threads = 1)
   }
   predict(fit, new, num.threads = 1)$predictions
 }
@@ -21,9 +18,11 @@ lasso <- function(kind, x, arm, y, event, horizon, new) {
     cbind(treated, x, (treated - mean(arm)) * sweep(x, 2, centre))
   }
   response <- if (kind == "survival") survival::Surv(y, event) else y
-  fit <- suppressWarnings(cv.glmnet(terms(x, arm), response, family = family[[kind]],
-                                    penalty.factor = c(0, rep(1, 2 * ncol(x))),
-                                    nlambda = 40, lambda.min.ratio = 0.02))
+  fit <- suppressWarnings(glmnet::cv.glmnet(
+    terms(x, arm), response,
+    family = family[[kind]], penalty.factor = c(0, rep(1, 2 * ncol(x))),
+    nlambda = 40, lambda.min.ratio = 0.02
+  ))
   eta <- function(x, treated) drop(predict(fit, terms(x, treated), s = "lambda.min"))
   outcome <- switch(kind, continuous = identity, binary = plogis, count = exp, survival = {
     risk <- exp(eta(x, arm))
