@@ -42,7 +42,7 @@ def command_of(operation: Operation, folder: Path) -> list[Any] | None:
         line.insert(1, folder / "earlier")
     # A text file does not hold the order of labels.
     ordered = [name for name, kind in table.dtypes.items() if getattr(kind, "ordered", False)]
-    if orders := {name: "<".join(table[name].cat.categories) for name in ordered}:
+    if orders := {name: "<".join(map(str, table[name].cat.categories)) for name in ordered}:
         options["types"] = options.get("types", {}) | orders
     if command == "impute":
         line[3] = folder / "filled.csv"

@@ -69,8 +69,8 @@ def _command_seconds(operation: Operation, scale: int, folder: Path) -> float | 
 
 
 def commands(sheet: Sheet) -> None:
-    """Seconds for the whole `integrate`, `adapt`, `impute` or `biomarkers` on the same inputs:
-    start, read, fit, correct or fill, write, save and report."""
+    """Seconds for the whole `integrate`, `adapt`, `impute`, `features` or `biomarkers` on the
+    same inputs: start, read, fit, correct or fill, write, save and report."""
     ratio = _seconds(*_LATENTIA, "--help", repeats=9) / _seconds("-c", "import numpy", repeats=9)
     sheet.check("`latentia --help` over importing NumPy", ratio, most=2)
     imports = _seconds("-c", "from latentia import BFR, GLFM", repeats=3)
