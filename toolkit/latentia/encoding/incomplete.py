@@ -10,13 +10,11 @@ import pandas as pd
 
 from latentia.contracts import Array, InputError
 from latentia.contracts.errors import listing
-from latentia.encoding.checks.events import refuse_unexplained_events
 from latentia.encoding.column_types import Contents
 from latentia.encoding.columns import Column, chosen_likelihood, learn_column
-from latentia.encoding.events import read_events
 from latentia.encoding.filling import with_cells
 from latentia.encoding.labels import codes_with_gaps
-from latentia.encoding.schema import left_out_notes, read_roles
+from latentia.encoding.schema import left_out_notes, read_roles, require_columns
 from latentia.encoding.trial import with_flags
 from latentia.io.cells import as_text, is_missing
 from latentia.io.frames import names_in
@@ -81,11 +79,7 @@ class TableCoding:
 
     def read(self, table: pd.DataFrame) -> tuple[Array, Array | None]:
         """The values (n, columns), and the groups' codes. A row without a group is alone."""
-        needed = [*self.names, *([] if self.group is None else [self.group])]
-        if absent := [name for name in needed if name not in table]:
-            raise InputError(
-                f"The table lacks the columns {listing(absent)}. Add them, empty if need be."
-            )
+        require_columns(table, [*self.names, *([] if self.group is None else [self.group])])
         values = np.array([column.code(table[column.name]) for column in self.columns]).T
         if self.group is None:
             return values, None
@@ -134,13 +128,3 @@ class TableCoding:
                     "bounds. Correct those cells, name them in missing=, or widen the bounds."
                 )
         return result
-
-
-def ended_by_time(table: pd.DataFrame, events: Any) -> dict[Any, Array]:
-    """For each time column: 1 where it ended in the event, 0 where not, and NaN for a gap."""
-    result = {}
-    for time, (source, value) in read_roles(table, None, events)[1].items():
-        option = f"events={{{time!r}: ({source!r}, value)}}"
-        result[time] = read_events(table[source], value, option)
-        refuse_unexplained_events(table[source], value, option)
-    return result

@@ -85,12 +85,26 @@ class Schema:
         return pd.DataFrame(rows, columns=["position", "label", "column"])
 
     def read(self, table: pd.DataFrame) -> list[Cells]:
-        needed = [*self.names, *(column for column, _ in self.events.values())]
-        if absent := [name for name in needed if name not in table]:
-            raise InputError(
-                f"The table lacks the columns {listing(absent)}. Add them, empty if need be."
-            )
+        require_columns(table, [*self.names, *(column for column, _ in self.events.values())])
         return [_cells(table, block.columns, self.events) for block in self.blocks]
+
+
+def require_columns(table: pd.DataFrame, needed: list[Any]) -> None:
+    """Of new rows."""
+    if absent := [name for name in needed if name not in table]:
+        raise InputError(
+            f"The table lacks the columns {listing(absent)}. Add them, empty if need be."
+        )
+
+
+def ended_by_time(table: pd.DataFrame, events: dict[Any, tuple[Any, Any]]) -> dict[Any, Array]:
+    """For each time column: 1 where it ended in the event, 0 where not, and NaN for a gap."""
+    result = {}
+    for time, (source, value) in events.items():
+        option = f"events={{time: ({source!r}, value)}}"
+        result[time] = read_events(table[source], value, option)
+        refuse_unexplained_events(table[source], value, option)
+    return result
 
 
 def _cells(table: pd.DataFrame, columns: list[Column], events: dict[Any, tuple[Any, Any]]) -> Cells:
@@ -159,10 +173,7 @@ def learn_schema(
     """`size` (n, 1) is each row's size factor, for the likelihoods that take one."""
     choices, events = read_roles(table, types, events)
     sources = [source for source, _ in events.values()]
-    for source, value in events.values():
-        option = f"events={{time: ({source!r}, value)}}"
-        read_events(table[source], value, option)
-        refuse_unexplained_events(table[source], value, option)
+    ended_by_time(table, events)  # refuses events that cannot be read
     choices = dict.fromkeys(events, "censored") | choices
     groups, left_out, names = defaultdict(list), {}, []
     for name, values in table.items():

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.stats import hypergeom
 
 from latentia.contracts import Array
+from latentia.encoding.checks.columns import MOST_LEVELS
 
-_FEW_VALUES, _MOST_LABELS = 12, 60
+_FEW_VALUES = 12
 _LEAST_ROWS = 5
 _NEAR, _SHARP = 30, 0.3  # rows just inside an edge, and the share of them that may be blank
 
@@ -37,14 +38,14 @@ def find_blanks(values: Array, is_label: Array, columns: Array, chance: float) -
     by_column = gaps.T.copy()
     for key in range(values.shape[1]) if len(columns) else ():
         seen = ~np.isnan(own := values[:, key])
-        few = len(np.unique(own[seen][:1000])) <= (_MOST_LABELS if is_label[key] else _FEW_VALUES)
+        few = len(np.unique(own[seen][:1000])) <= (MOST_LEVELS if is_label[key] else _FEW_VALUES)
         patterns = _at_labels(own, by_column) if few else {}
         if not few and not is_label[key]:
             patterns = _at_ends(own, gaps)
         for j, (ranges, log_odds) in patterns.items():
             if len(ranges := ranges[log_odds < log_chance]):
                 usual = np.sort(own[seen & ~gaps[:, j]])
-                found += [Blanks(int(columns[j]), key, ranges, v) for v in usual[[len(usual) // 2]]]
+                found.append(Blanks(int(columns[j]), key, ranges, usual[len(usual) // 2]))
     return found
 
 

@@ -11,7 +11,8 @@ import pandas as pd
 from latentia.contracts import Array
 from latentia.contracts.errors import counted, listing
 from latentia.encoding.checks.structural import named_blanks, refuse_unexplained_blanks
-from latentia.encoding.incomplete import TableCoding, ended_by_time
+from latentia.encoding.incomplete import TableCoding
+from latentia.encoding.schema import ended_by_time, read_roles
 from latentia.encoding.structural import Blanks
 from latentia.imputation.chained import draws
 from latentia.imputation.model import Cases, GapModel, HeldOut
@@ -53,6 +54,7 @@ class Imputation:
             refuse_unexplained_blanks(values, coding.columns)
         named = coding.positions(structural or [], "structural")
         blanks = named_blanks(values, coding.columns, named)
+        events = read_roles(table, None, events)[1]
         limits, ended = coding.bounds(bounds, values), ended_by_time(table, events)
         variables = []
         for j, (column, own) in enumerate(zip(coding.columns, values.T, strict=True)):
@@ -127,7 +129,7 @@ def _stream(seed: int, purpose: int) -> np.random.Generator:
 def _survival(coding: TableCoding, values: Array, events: Any, ended: dict[Any, Array]) -> Array:
     """The first time whose event column has just the two values."""
     for time, own in ended.items():
-        source = events[time][0] if isinstance(events[time], tuple | list) else events[time]
+        source = events[time][0]
         if time in coding.names and source in coding.names:
             first, second = coding.names.get_indexer([time, source])
             if np.nanmax(values[:, second]) == 1 and (own == 1).any():

@@ -10,7 +10,7 @@ from latentia.trials.marker_tests import MarkerTests
 from latentia.trials.markers import Marker
 
 LEVEL = 0.05
-MODIFIED, FOLLOWS_RISK, UNCONFIRMED, NO_EVIDENCE = VERDICTS = (
+MODIFIED, FOLLOWS_RISK, UNCONFIRMED, NO_EVIDENCE = (
     "modified",
     "follows risk",
     "unconfirmed",
